@@ -1,0 +1,117 @@
+"""Prints records for people to read."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dla_store.records import Record
+from dla_store.store.remarks import summarise
+
+_SHARES = {
+    "accuracy",
+    "identification",
+    "naming",
+    "low",
+    "high",
+    "replicate_mean",
+    "null_mean",
+    "null_sd",
+}
+_CONTEXT = (
+    "store",
+    "measure",
+    "features",
+    "algorithm",
+    "known",
+    "rivals",
+    "n_words",
+    "trials",
+    "exact",
+)
+
+
+def show(rows: Sequence[Record]) -> None:
+    """A table for each kind of record. What all of a table's rows share is said once, above it."""
+    console = _console()
+    for kind in dict.fromkeys(row.get("kind") for row in rows):
+        table_rows = _side_by_side([row for row in rows if row.get("kind") == kind])
+        keys = dict.fromkeys(
+            key for row in table_rows for key, value in row.items() if value is not None
+        )
+        shared = [
+            key
+            for key in _CONTEXT
+            if key in keys and len({row.get(key) for row in table_rows}) == 1
+        ]
+        heading = [f"{key.replace('_', ' ')} {_cell(key, table_rows[0][key])}" for key in shared]
+        if kind or heading:
+            console.print(
+                Text(", ".join([kind.replace("_", " "), *heading] if kind else heading), "bold")
+            )
+        columns = [key for key in keys if key not in (*shared, "kind")]
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for key in columns:
+            is_text = any(isinstance(row.get(key), str) for row in table_rows)
+            table.add_column(
+                Text(key.replace("_", " ")), justify="left" if is_text else "right", overflow="fold"
+            )
+        for row in table_rows:
+            table.add_row(*(Text(_cell(key, row.get(key))) for key in columns))
+        console.print(table)
+        if kind != rows[-1].get("kind"):
+            console.print()
+
+
+def show_info(rows: Sequence[Record]) -> None:
+    show_datasets(rows)
+    remarks = [row for row in rows if row["kind"] != "dataset"]
+    for (kind, dataset), group in groupby(remarks, lambda row: (row["kind"], row["dataset"])):
+        print(f"\n{'Left out of' if kind == 'left_out' else 'Kept in'} {dataset}")
+        for line in summarise((row["item"], row["reason"]) for row in group):
+            print(f"  {_cell('', line)}")
+
+
+def show_datasets(rows: Sequence[Record]) -> None:
+    def sizes(row: Record) -> str:
+        return ", ".join(f"{key[2:]} {size:,}" for key, size in row.items() if key.startswith("n_"))
+
+    show(
+        [
+            {"dataset": row["dataset"], "sizes": sizes(row)}
+            for row in rows
+            if row["kind"] == "dataset"
+        ]
+    )
+
+
+def _console() -> Console:
+    console = Console(highlight=False)
+    return console if console.is_terminal else Console(highlight=False, width=500)
+
+
+def _side_by_side(rows: list[Record]) -> list[Record]:
+    """One row for both tasks, where they differ in nothing but their accuracy."""
+    merged: dict[tuple[Any, ...], Record] = {}
+    for row in rows:
+        if "task" not in row or "accuracy" not in row:
+            return rows
+        rest = {key: value for key, value in row.items() if key not in ("task", "accuracy")}
+        merged.setdefault(tuple(rest.values()), rest)[row["task"]] = row["accuracy"]
+    return list(merged.values()) if 2 * len(merged) == len(rows) else rows
+
+
+def _cell(key: str, value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "", True: "yes", False: "no"}[value]
+    if isinstance(value, float):
+        return f"{value:.1%}" if key in _SHARES else f"{value:.4f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if key == "measure" and value == "ngd":
+        return "ngd (corpus-based)"
+    return "".join(c if c.isprintable() else "?" for c in str(value))  # names may hold escape codes

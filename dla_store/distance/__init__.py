@@ -1,0 +1,1 @@
+"""Vectors and histograms become distances between words, and between appearances."""

@@ -1,0 +1,83 @@
+"""Lazy symmetric arrays, in which one task serves both sides of the diagonal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from operator import getitem
+
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+
+from dla_store.distance.photos import PhotoSets, compare
+from dla_store.errors import InputError
+from dla_store.execution.tasks import lengths, spans, task, tiled
+
+WORDS_A_TILE = 1024
+BLOCKS_A_TILE = 4
+
+# Gives the distances between two slices of the words.
+Distances = Callable[[slice, slice], np.ndarray]
+
+
+def upper_tiles(tiles: Sequence[slice]) -> Iterator[tuple[int, int]]:
+    return ((i, j) for i in range(len(tiles)) for j in range(i, len(tiles)))
+
+
+def word_pairs(words: Sequence[str]) -> dict[str, np.ndarray]:
+    return dict.fromkeys(("word", "other_word"), np.array(words, object))
+
+
+def word_distance(name: str, words: Sequence[str], distances: Distances | Delayed) -> xr.Dataset:
+    tiles = spans(len(words), WORDS_A_TILE)
+    blocks: dict[tuple[int, ...], Delayed] = {}
+    for i, j in upper_tiles(tiles):
+        blocks[i, j] = task(f"{name}-distances", _checked, name, distances, tiles[i], tiles[j])
+        if i != j:
+            blocks[j, i] = task("mirror", np.transpose, blocks[i, j])
+    matrix = tiled(blocks, [lengths(tiles)] * 2, np.float32)
+    return xr.Dataset({"distance": (("word", "other_word"), matrix)}, coords=word_pairs(words))
+
+
+def _checked(name: str, distances: Distances, rows: slice, columns: slice) -> np.ndarray:
+    block = distances(rows, columns).astype(np.float32)
+    if rows == columns:
+        block = np.triu(block, 1)
+        block += block.T
+    if not np.isfinite(block).all():
+        raise InputError(
+            f"Some {name} distances are not finite. Run `dla-store verify` on the store."
+        )
+    return block
+
+
+def appearance(name: str, words: Sequence[str], sets: PhotoSets, *, with_cube: bool) -> xr.Dataset:
+    # A task reads more words at once when it need not keep their cube.
+    tiles = spans(len(words), sets.block * (1 if with_cube else BLOCKS_A_TILE))
+    shared = task("open-photos", _itself, sets)
+    work = partial(compare, with_cube=with_cube)
+    results = {
+        (i, j): task(f"{name}-distances", work, shared, tiles[i], tiles[j])
+        for i, j in upper_tiles(tiles)
+    }
+    layouts = {
+        "distance": ("word", "other_word"),
+        "mean_distance": ("word", "other_word"),
+        "nearest": ("word", "image", "other_word"),
+        **({"cube": ("word", "image", "other_word", "other_image")} if with_cube else {}),
+    }
+    n_slots = sets.values.shape[1]
+    variables = {}
+    for variable, dimensions in layouts.items():
+        blocks = {}
+        for (i, j), result in results.items():
+            for (row, column), key in {(j, i): f"{variable}_mirrored", (i, j): variable}.items():
+                index = tuple({"word": row, "other_word": column}.get(d, 0) for d in dimensions)
+                blocks[index] = task("pick", getitem, result, key)
+        chunks = [lengths(tiles) if "word" in d else [n_slots] for d in dimensions]
+        variables[variable] = (dimensions, tiled(blocks, chunks, np.float32))
+    slots = dict.fromkeys(("image", "other_image")[: 1 + with_cube], np.arange(n_slots))
+    return xr.Dataset(variables, coords=word_pairs(words) | slots)
+
+
+def _itself(value: PhotoSets) -> PhotoSets:
+    return value

@@ -1,0 +1,20 @@
+"""The word measures."""
+
+from dla_store.distance.measures import dst
+from dla_store.distance.measures.base import Measure
+from dla_store.errors import InputError, suggestion
+from dla_store.store.reader import Store
+
+MEASURES = {
+    "dst": dst.MEASURE,
+}
+
+
+def measure_named(store: Store, name: str) -> Measure:
+    """A built-in measure, or that of the user's own vectors."""
+    available = {own: dst.of_word_vectors(own) for own in store.members("word_vectors")} | MEASURES
+    if name not in available:
+        raise InputError(
+            f"There is no measure {name!r}, only {', '.join(available)}.{suggestion(name, available)}"
+        )
+    return available[name]

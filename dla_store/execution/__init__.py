@@ -1,0 +1,1 @@
+"""Building Dask tasks and running them."""

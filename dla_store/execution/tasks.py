@@ -1,0 +1,55 @@
+"""Building blocks for graphs. Nothing here computes.
+
+Tasks take lazily indexed arrays, as the store opens them, and read their own slices. That keeps
+data off the client, and bounds memory whatever order the scheduler picks.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Alias, Task, TaskRef
+from numpy.typing import DTypeLike
+
+
+def task(name: str, function: Callable[..., Any], *arguments: Any) -> Delayed:
+    """A call that the dashboard shows as `name`. Delayed arguments are computed first."""
+    key = f"{name}-{uuid4().hex}"
+    needed = [argument for argument in arguments if isinstance(argument, Delayed)]
+    call = Task(
+        key, function, *(TaskRef(a.key) if isinstance(a, Delayed) else a for a in arguments)
+    )
+    return Delayed(key, HighLevelGraph.from_collections(key, {key: call}, dependencies=needed))
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `length`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def lengths(slices: Sequence[slice]) -> tuple[int, ...]:
+    """The chunk sizes that these slices stand for."""
+    return tuple(piece.stop - piece.start for piece in slices)
+
+
+def tiled(
+    blocks: Mapping[tuple[int, ...], Delayed], chunks: Sequence[Sequence[int]], dtype: DTypeLike
+) -> da.Array:
+    """The lazy array whose chunk at each index is the result of that task."""
+    name = f"tile-{uuid4().hex}"
+    layer = {(name, *index): Alias((name, *index), block.key) for index, block in blocks.items()}
+    graph = HighLevelGraph.from_collections(name, layer, dependencies=list(blocks.values()))
+    meta = np.empty((0,) * len(chunks), dtype)
+    return da.Array(graph, name, tuple(map(tuple, chunks)), meta=meta)
+
+
+def stacked(
+    blocks: Sequence[Delayed], rows: Sequence[int], trailing: Sequence[int], dtype: DTypeLike
+) -> da.Array:
+    """The lazy array that joins the tasks' results along their first axis."""
+    indexed = {(index, *(0 for _ in trailing)): block for index, block in enumerate(blocks)}
+    return tiled(indexed, [rows, *([size] for size in trailing)], dtype)

@@ -1,0 +1,53 @@
+"""Histograms of pairs of oriented Basic Image Features (oBIFs), at a fine and a coarse scale."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+from PIL import Image
+
+from dla_store.features import kernels
+from dla_store.features.base import Feature, histogram_dataset, shares
+from dla_store.images.selection import Photo
+from dla_store.settings import Ingest
+
+OBIFS = (
+    "flat",
+    *(f"slope {45 * step}" for step in range(8)),
+    "dark blob",
+    "light blob",
+    *(f"{kind} {45 * step}" for kind in ("dark line", "light line", "saddle") for step in range(4)),
+)
+
+
+class Texton(Feature):
+    dataset = "histograms/texton"
+    length = len(OBIFS) ** 2
+
+    def __init__(self, sigmas: Sequence[float], epsilon: float) -> None:
+        self.settings = {"sigmas": list(sigmas), "epsilon": epsilon}
+        self._filters = [kernels.gaussian_derivatives(sigma) for sigma in sigmas]
+
+    @classmethod
+    def requested(cls, settings: Ingest) -> list[Self]:
+        return [cls(settings.sigmas, settings.epsilon)]
+
+    def maps(self, thumbnail: Image.Image) -> list[np.ndarray]:
+        """Each pixel's oBIF, at the fine scale and at the coarse."""
+        grey = np.frombuffer(thumbnail.convert("L").tobytes(), np.uint8).reshape(
+            thumbnail.height, -1
+        )
+        return [kernels.obifs(grey, filters, self.settings["epsilon"]) for filters in self._filters]
+
+    def describe(self, photos: Sequence[Photo]) -> np.ndarray:
+        pairs = (self.maps(photo.thumbnail) for photo in photos)
+        return shares([kernels.count_pairs(fine, coarse, len(OBIFS)) for fine, coarse in pairs])
+
+    def labelled(self, values: da.Array) -> xr.Dataset:
+        fine, coarse = np.repeat(OBIFS, len(OBIFS)), np.tile(OBIFS, len(OBIFS))
+        dataset = histogram_dataset(
+            values, [f"{a} / {b}" for a, b in zip(fine, coarse, strict=True)]
+        )
+        return dataset.assign_coords(fine=("bin", fine), coarse=("bin", coarse))

@@ -1,0 +1,72 @@
+"""Chooses the photos that stand for a word."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from dla_store.errors import InputError
+from dla_store.images import kernels
+from dla_store.images.decode import MAX_FILE_BYTES, UnreadableError, decode
+from dla_store.inputs.files import File
+from dla_store.store.remarks import Remark
+
+DUPLICATE = "duplicate"
+_GREY_TOLERANCE = 3  # JPEG leaves a trace of colour in a grey photo
+
+
+@dataclass(frozen=True)
+class Photo:
+    file: File
+    thumbnail: Image.Image
+    pixels: np.ndarray
+    signature: np.ndarray
+
+    @classmethod
+    def read(cls, file: File) -> "Photo":
+        if file.size > MAX_FILE_BYTES:
+            raise UnreadableError(f"over the limit of {MAX_FILE_BYTES >> 20} MB")
+        try:
+            thumbnail = decode(file.read(MAX_FILE_BYTES))
+        except InputError as error:
+            raise UnreadableError(str(error).removeprefix(f"{file} ")) from None
+        small = thumbnail.resize((kernels.SIGNATURE_SIDE,) * 2, Image.Resampling.BOX)
+        pixels = np.frombuffer(thumbnail.tobytes(), np.uint8).reshape(thumbnail.height, -1, 3)
+        return cls(file, thumbnail, pixels, np.frombuffer(small.tobytes(), np.uint8))
+
+    @property
+    def digest(self) -> int:
+        return int.from_bytes(hashlib.sha256(self.signature.tobytes()).digest()[:8], signed=True)
+
+
+def choose(files: Sequence[File], settings: Mapping[str, Any]) -> tuple[list[Photo], list[Remark]]:
+    """The first usable photos, and the files that were passed over on the way."""
+    wanted = min(len(files), settings["images_per_word"])
+    signatures = np.empty((wanted, 3 * kernels.SIGNATURE_SIDE**2), np.uint8)
+    deviations = np.empty(wanted)
+    photos: list[Photo] = []
+    skipped = []
+    for file in files:
+        if (slot := len(photos)) == wanted:
+            break
+        try:
+            photo = Photo.read(file)
+        except UnreadableError as error:
+            skipped.append((file.name, f"unreadable: {error}"))
+            continue
+        signatures[slot], deviations[slot] = photo.signature, kernels.deviation(photo.signature)
+        twin = (
+            -1
+            if settings["keep_duplicates"]
+            else kernels.first_duplicate(signatures, deviations, slot)
+        )
+        if settings["colour_only"] and np.ptp(photo.pixels, axis=2).max() <= _GREY_TOLERANCE:
+            skipped.append((file.name, "greyscale"))
+        elif twin >= 0:
+            skipped.append((file.name, f"{DUPLICATE}: of {photos[twin].file.name}"))
+        else:
+            photos.append(photo)
+    return photos, skipped

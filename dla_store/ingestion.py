@@ -1,0 +1,120 @@
+"""The ingest stage: checks every input first, then brings corpus, words and photos up to date."""
+
+from typing import Any
+
+import xarray as xr
+
+from dla_store.errors import InputError, some
+from dla_store.features import requested_features
+from dla_store.images.source import PhotoSource
+from dla_store.images.stages import plan_images
+from dla_store.inputs.word_list import columns_of, read_word_list, word_dataset, words_of
+from dla_store.settings import Ingest
+from dla_store.store.guard import Guard
+from dla_store.store.recipe import Recipe, digest
+from dla_store.store.remarks import remarks_of, summarise
+from dla_store.store.workspace import Workspace
+from dla_store.text.stages import plan_corpus
+from dla_store.trials.design import FEWEST_WORDS
+from dla_store.urls import redacted
+from dla_store.vectors.stages import plan_coals
+
+_NOT_REMEMBERED = {"overwrite", "strict"}
+_NAMED = ("encoder", "image_vectors", "word_vectors")
+
+
+def ingest(workspace: Workspace, given: Ingest) -> None:
+    named = given.model_fields_set
+    settings = _with_stored(given, workspace.index.ingest_settings)
+    if not (settings.corpus or settings.images or settings.words):
+        raise InputError("There is nothing to ingest. Give --corpus, --images or --words.")
+    workspace.index.ingest_settings = _remembered(settings)
+    guard = Guard(workspace.published, settings.overwrite, settings.strict)
+
+    steps = plan_corpus(workspace, settings, guard, "corpus" in named) if settings.corpus else []
+    listed = _word_list(workspace, settings, "words" in named)
+    photos = PhotoSource(workspace, settings, listed)
+    if listed is not None:
+        _store_words(workspace, listed, guard)
+    elif "images" in named or (settings.images and "homonyms" in named):
+        if _may_have_changed(workspace, settings, photos):
+            _store_words(workspace, word_dataset(photos.sorted.files), guard)
+    steps += plan_coals(workspace, settings, guard, stopwords_are_named="stopwords" in named)
+    if settings.images:
+        steps += plan_images(workspace, settings, guard, photos, "images" in named)
+    _drop_unwanted(workspace, settings, guard)
+
+    for step in steps:
+        step()
+    _require_common_words(workspace)
+
+
+def _with_stored(given: Ingest, stored: dict[str, Any]) -> Ingest:
+    """An omitted option keeps its stored value, and a named feature joins those stored."""
+    values = stored | given.model_dump(exclude_unset=True)
+    values |= {key: stored.get(key, {}) | getattr(given, key) for key in _NAMED}
+    return Ingest.parse(values)
+
+
+def _remembered(settings: Ingest) -> dict[str, Any]:
+    def safe(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: safe(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(safe, value))
+        return redacted(value) if isinstance(value, str) else value
+
+    values = settings.model_dump(mode="json", exclude=_NOT_REMEMBERED)
+    return {key: safe(value) for key, value in values.items() if value not in (None, [], {})}
+
+
+def _word_list(workspace: Workspace, settings: Ingest, is_named: bool) -> xr.Dataset | None:
+    """The user's own list, or None if the photo folders name the words."""
+    if settings.words is None:
+        return None
+    if is_named or "words" not in workspace:
+        return read_word_list(settings.words, settings.columns)
+    return workspace.open("words").load()
+
+
+def _may_have_changed(workspace: Workspace, settings: Ingest, photos: PhotoSource) -> bool:
+    stored = workspace.attributes("images") if "images" in workspace else None
+    return not stored or (stored["source"], stored["settings"]["homonyms"]) != (
+        photos.digest,
+        settings.homonyms,
+    )
+
+
+def _store_words(workspace: Workspace, words: xr.Dataset, guard: Guard) -> None:
+    recipe = Recipe("words", source=digest([words_of(words), columns_of(words)]))
+    if "words" in workspace.published:
+        old = workspace.published.open("words")
+        if gone := sorted(set(words_of(old)) - set(words_of(words))):
+            guard.replacing("words", f"some are no longer listed: {some(gone)}")
+        new = columns_of(words.sel(word=[word for word in words_of(old) if word not in gone]))
+        for name, values in columns_of(old).items():
+            if new.get(name) != values:
+                guard.replacing("words", f"the list's column {name!r} has changed")
+    workspace.ensure(recipe, lambda: words)
+
+
+def _drop_unwanted(workspace: Workspace, settings: Ingest, guard: Guard) -> None:
+    wanted = {feature.dataset for feature in requested_features(settings)}
+    for name in (f"histograms/{feature}" for feature in workspace.members("histograms")):
+        if name not in wanted:
+            guard.replacing(name, "it is now switched off")
+            workspace.remove(name)
+
+
+def _require_common_words(workspace: Workspace) -> None:
+    if "coals" in workspace and "images" in workspace:
+        coals, images = workspace.open("coals"), workspace.open("images")
+        if len(common := sorted(set(words_of(coals)) & set(words_of(images)))) < FEWEST_WORDS:
+            reasons = "".join(
+                f" {line}." for line in summarise(remarks_of(coals) + remarks_of(images))
+            )
+            raise InputError(
+                f"The corpus and the photos have too few words in common: {some(common) or 'none'}, "
+                f"where a trial needs {FEWEST_WORDS}.{reasons} Add words, or lower --min-count or "
+                "--min-images."
+            )

@@ -1,0 +1,168 @@
+"""One input file, wherever it lies, and how its bytes are read."""
+
+import io
+import lzma
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from fsspec.compression import compr
+
+from dla_store.errors import InputError
+from dla_store.store.location import Location
+
+try:
+    from compression.zstd import ZstdError
+except ImportError:  # before Python 3.14
+    from backports.zstd import ZstdError
+
+MAX_EXPANSION = 200
+ALWAYS_ALLOWED_BYTES = 512 << 20
+_COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
+_BUFFER = 1 << 22
+_ZIP_HEADER = struct.Struct("<26xHH")
+DAMAGE = (EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A run of bytes: a whole file, or an archive's member, which is never unpacked by name."""
+
+    name: str  # within the source that the user named
+    location: Location
+    size: int
+    stamp: str  # changes when the content does
+    start: int = 0
+    archive: str = ""
+    zipped: tuple[int, int, int] | None = None  # method, compressed size, CRC
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.archive}" if self.archive else str(self.location)
+
+    @property
+    def compression(self) -> str | None:
+        return _COMPRESSIONS.get(self.name.rpartition(".")[2].lower())
+
+    @property
+    def plain_name(self) -> str:
+        """The last part of the name, in lower case and without a compression suffix."""
+        name = self.name.rpartition("/")[2].lower()
+        return name.rpartition(".")[0] if self.compression else name
+
+    @property
+    def is_seekable(self) -> bool:
+        return not (self.compression or self.zipped)
+
+    def part(self, start: int, stop: int) -> "File":
+        return replace(self, start=self.start + start, size=stop - start)
+
+    def open_raw(self) -> IO[bytes]:
+        """The file's own bytes, still compressed if its name says so."""
+        if self.zipped is None:
+            return _open_range(self.location, self.start, self.size)
+        member = zipfile.ZipInfo(self.name)
+        member.compress_type, member.compress_size, member.CRC = self.zipped
+        member.file_size = self.size
+        # Going straight to the member spares each task a reading of the whole directory.
+        stream = _open_range(
+            self.location, self.start, member.compress_size + 1024, open_ended=True
+        )
+        stream.read(sum(_ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))))
+        return zipfile.ZipExtFile(stream, "r", member, close_fileobj=True)  # type: ignore[call-overload,no-any-return]
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The content, decompressed. Damage met while reading it becomes an InputError."""
+        try:
+            with self.open_raw() as raw:
+                if not self.compression:
+                    yield raw
+                    return
+                with compr[self.compression](raw, mode="rb") as expanded:
+                    yield io.BufferedReader(_Bounded(expanded, self))
+        except DAMAGE as error:
+            raise InputError(f"{self} is damaged or cut short ({error}). Replace it.") from None
+        except (PermissionError, FileNotFoundError) as error:
+            raise InputError(f"{self} cannot be read: {error.strerror or error}.") from None
+
+    def read(self, limit: int) -> bytes:
+        with self.open() as stream:
+            content = stream.read(limit + 1 if self.compression else min(limit, self.size) + 1)
+        if len(content) > limit:
+            raise InputError(
+                f"{self} is larger than the limit of {limit >> 20} MB for such a file."
+            )
+        return content
+
+
+def check_expansion(file: File, expanded_size: int) -> None:
+    if expanded_size > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * file.size):
+        raise InputError(
+            f"{file} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If that is as meant, unpack it first."
+        )
+
+
+def _open_range(
+    location: Location, start: int, size: int, *, open_ended: bool = False
+) -> IO[bytes]:
+    stop = start + size + (1 << 17 if open_ended else 0)  # a zip header's two fields may be long
+    return io.BufferedReader(_Range(location, start, stop), max(1, min(size, _BUFFER)))
+
+
+class _Range(io.RawIOBase):
+    """Fetches just the bytes asked for, so a small member of a remote archive costs one request."""
+
+    def __init__(self, location: Location, start: int, stop: int) -> None:
+        self._location = location
+        self._filesystem, self._path = location.resolve()
+        self._start, self._size, self._position = start, stop - start, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        wanted = min(len(buffer), self._size - self._position)
+        if wanted <= 0:
+            return 0
+        start = self._start + self._position
+        content = self._filesystem.cat_file(self._path, start=start, end=start + wanted)
+        if len(content) > wanted:
+            raise InputError(f"{self._location} is not served in parts. Download it first.")
+        buffer[: len(content)] = content
+        self._position += len(content)
+        return len(content)
+
+
+class _Bounded(io.RawIOBase):
+    """Stops a decompressor at the limit of expansion."""
+
+    def __init__(self, stream: IO[bytes], file: File) -> None:
+        self._stream, self._file, self._total = stream, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            content = self._stream.read(len(buffer))
+        except OSError as error:
+            if error.errno is None and not isinstance(error, ConnectionError):
+                raise EOFError(error) from None  # how gzip and bz2 report damage
+            raise
+        self._total += len(content)
+        check_expansion(self._file, self._total)
+        buffer[: len(content)] = content
+        return len(content)

@@ -1,0 +1,103 @@
+"""Finds the files that a path, folder, glob or URL stands for."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fsspec import AbstractFileSystem
+
+from dla_store.errors import InputError
+from dla_store.inputs.files import File
+from dla_store.labels import natural_order
+from dla_store.store.location import Location
+from dla_store.store.recipe import digest
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_VERSION_KEYS = ("ETag", "etag", "mtime", "LastModified", "updated", "CRC", "created")
+
+
+def list_files(source: str) -> list[File]:
+    """Every file of a source, in natural order. Archives are not opened."""
+    location = Location(source)
+    filesystem, path = location.resolve()
+    if (facts := _facts(location)) is not None:
+        root = path if facts["type"] == "directory" else path.rpartition("/")[0]
+        matches = [{**facts, "name": path}]
+    elif pattern := re.search(r"[*?\[]", path):
+        root = path[: pattern.start()].rpartition("/")[0]
+        matches = list(filesystem.glob(path, detail=True).values())
+    else:
+        matches = []
+    if not matches:
+        raise InputError(f"{location} does not exist. Check the path.")
+    files = [
+        _file(found["name"][len(root) :].lstrip("/"), _beside(location, path, found["name"]), found)
+        for match in matches
+        for found in _walk(filesystem, match, ())
+    ]
+    return sorted(files, key=lambda file: natural_order(file.name))
+
+
+def one_file(source: str, name: str | None = None) -> File:
+    location = Location(source)
+    facts = _facts(location)
+    if facts is None or facts["type"] == "directory":
+        cause = "does not exist" if facts is None else "is a folder, where a file is needed"
+        raise InputError(f"{location} {cause}. Check the path.")
+    return _file(name or str(location).rpartition("/")[2], location, facts)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file is hidden, or is an operating system's own."""
+    return any(p.startswith(".") and p.strip(".") or p.lower() in _CLUTTER for p in name.split("/"))
+
+
+def listing_digest(files: Iterable[File]) -> str:
+    return digest([(file.name, file.stamp) for file in files])
+
+
+def _facts(location: Location) -> dict[str, Any] | None:
+    filesystem, path = location.resolve()
+    try:
+        return dict(filesystem.info(os.path.realpath(path) if location.is_local else path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _walk(
+    filesystem: AbstractFileSystem, facts: dict[str, Any], above: tuple[str, ...]
+) -> Iterator[dict[str, Any]]:
+    path = real = facts["name"]
+    if facts.get("islink"):
+        real = os.path.realpath(path)
+        if any(os.path.realpath(parent) == real for parent in above):
+            return  # a link back to a folder that holds it
+        facts = {**(_facts(Location(real)) or facts), "name": path}
+    name = path.rpartition("/")[2]
+    # Hidden folders and stores count as one stray entry each.
+    if facts["type"] != "directory" or (above and (is_clutter(name) or name.endswith(".zarr"))):
+        yield facts
+        return
+    for child in filesystem.ls(path, detail=True):
+        if child["name"].rstrip("/") != path.rstrip("/"):
+            yield from _walk(filesystem, child, (*above, path))
+
+
+def _beside(location: Location, path: str, other: str) -> Location:
+    """The location of another path on the same file system."""
+    if location.is_local:
+        return Location(other)
+    before, _, after = location.url.rpartition(path.strip("/"))
+    return Location(before + other.strip("/") + after)
+
+
+def _file(name: str, location: Location, facts: dict[str, Any]) -> File:
+    if facts.get("size") is None:
+        raise InputError(f"The size of {location} is not known. Download it first.")
+    version = next((facts[key] for key in _VERSION_KEYS if key in facts), "")
+    if location.url.startswith("http"):
+        name = name.partition("?")[0]
+    # A name that is not valid Unicode could not be stored.
+    name = name.encode(errors="replace").decode()
+    return File(name, location, facts["size"], f"{facts['size']}:{version}")

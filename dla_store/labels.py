@@ -1,0 +1,32 @@
+"""How a word is spelled as a label, and when two spellings are one word."""
+
+import re
+import unicodedata
+
+_TYPOGRAPHY = str.maketrans(
+    {"\u2019": "'", "\u2018": "'", "\u02bc": "'", "\u2010": "-", "\u2011": "-", "\u00ad": None}
+)
+
+
+def fold(text: str) -> str:
+    """Lower-case NFC, with plain apostrophes and hyphens and no soft hyphens."""
+    lowered = text.lower()
+    if lowered.isascii():
+        return lowered
+    return unicodedata.normalize("NFC", lowered.translate(_TYPOGRAPHY))
+
+
+def label(name: str) -> str:
+    """The label of a listed word or photo folder: `Ice_Cream` becomes `ice cream`."""
+    return " ".join(fold(name).replace("_", " ").split())
+
+
+def identity(name: str) -> str:
+    """What `Ice_Cream`, `ice cream` and `ice-cream` have in common."""
+    return label(name.replace("-", " ")).replace("-", " ")
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `2.jpg` before `10.jpg`."""
+    pieces = re.split(r"([0-9]+)", fold(name))
+    return [int(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name

@@ -1,0 +1,63 @@
+"""Reading what a store has published."""
+
+from typing import Any
+
+import xarray as xr
+from xarray.backends import ZarrBackendEntrypoint
+
+from dla_store.errors import InputError
+from dla_store.store.index import Index
+from dla_store.store.location import Location
+
+_HOW_TO_GET = {
+    "corpus": "--corpus PATH",
+    "coals": "--corpus PATH, and --images PATH or --words FILE",
+    "words": "--images PATH or --words FILE",
+    "images": "--images PATH",
+}
+
+
+class Store:
+    """The datasets that were published when the store was opened."""
+
+    def __init__(self, location: Location) -> None:
+        index = Index.read(location)
+        if index is None:
+            cause = "is not a dla-store store" if location.exists() else "does not exist"
+            raise InputError(f"{location} {cause}. Make a store with `dla-store ingest`.")
+        self.location = location
+        self.index = index
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.index.datasets
+
+    def members(self, parent: str) -> list[str]:
+        """The short names of the datasets in a group such as `histograms`."""
+        prefix = f"{parent}/"
+        return sorted(n.removeprefix(prefix) for n in self.index.datasets if n.startswith(prefix))
+
+    def attributes(self, name: str) -> dict[str, Any]:
+        if name not in self:
+            option = _HOW_TO_GET.get(name, "the options that make it")
+            raise InputError(
+                f"{self.location} has no {name}. Run `dla-store ingest` with {option}."
+            )
+        return dict(self.index.datasets[name]["attributes"])
+
+    def fingerprints(self, *names: str) -> dict[str, str]:
+        return {name: self.attributes(name)["fingerprint"] for name in names}
+
+    def open(self, name: str) -> xr.Dataset:
+        """A dataset whose arrays read only the slices asked for, and can be sent to a task."""
+        self.attributes(name)
+        return open_group(self.location / name)
+
+
+def open_group(location: Location) -> xr.Dataset:
+    return xr.open_dataset(
+        location.for_zarr(),
+        engine=ZarrBackendEntrypoint,
+        consolidated=True,
+        zarr_format=3,
+        cache=False,
+    )

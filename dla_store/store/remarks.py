@@ -1,0 +1,51 @@
+"""What was left out of a dataset, or kept with a doubt, and why."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from dla_store.errors import some
+
+log = logging.getLogger(__name__)
+
+# A word or file, and a reason in the form "cause" or "cause: detail".
+Remark = tuple[str, str]
+KINDS = {"left_out": "omission", "noted": "note"}
+
+
+def remark_variables(
+    left_out: Sequence[Remark] = (), noted: Sequence[Remark] = ()
+) -> dict[str, xr.Variable]:
+    """The arrays that record remarks in a dataset."""
+    variables = {}
+    for (kind, dimension), remarks in zip(KINDS.items(), (left_out, noted), strict=True):
+        if remarks:
+            names, reasons = np.array(remarks, object).T
+            variables[kind] = xr.Variable(dimension, names)
+            variables[f"{kind}_reason"] = xr.Variable(dimension, reasons)
+    return variables
+
+
+def remarks_of(dataset: xr.Dataset, kind: str = "left_out") -> list[Remark]:
+    if kind not in dataset:
+        return []
+    names, reasons = dataset[kind].values.tolist(), dataset[f"{kind}_reason"].values.tolist()
+    return list(zip(names, reasons, strict=True))
+
+
+def summarise(remarks: Iterable[Remark]) -> list[str]:
+    """One line for each cause."""
+    by_cause = defaultdict(list)
+    for name, reason in remarks:
+        cause, _, detail = reason.partition(": ")
+        by_cause[cause].append(f"{name} ({detail})" if detail else name)
+    return [f"{cause}: {some(names, 20)}" for cause, names in by_cause.items()]
+
+
+def announce(name: str, dataset: xr.Dataset) -> None:
+    for kind, opening in (("left_out", "Left out of"), ("noted", "Kept in")):
+        for line in summarise(remarks_of(dataset, kind)):
+            log.warning("%s %s, %s", opening, name, line)

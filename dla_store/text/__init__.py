@@ -1,0 +1,1 @@
+"""Text comes in, and becomes the stored token stream."""

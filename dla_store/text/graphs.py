@@ -1,0 +1,50 @@
+"""The lazy corpus dataset."""
+
+from operator import itemgetter
+
+import numpy as np
+import xarray as xr
+
+from dla_store.execution.tasks import stacked, task
+from dla_store.store.scratch import Scratch
+from dla_store.text import numbering
+
+TOKENS_A_SHARD = 1 << 22
+ENTRIES_A_SHARD = 1 << 20
+
+
+def corpus(parts: list[numbering.Part], n_entries: int, scratch: Scratch) -> xr.Dataset:
+    """The numbered parts as one stream."""
+    tokens, openings, sizes = [], [], []
+    follows_break = True
+    for part in parts:
+        if part.n_tokens:
+            tokens.append(task("renumber-tokens", numbering.load_tokens, part, scratch))
+            openings.append(
+                task("mark-documents", numbering.load_openings, part, follows_break, scratch)
+            )
+            sizes.append(part.n_tokens)
+        follows_break = part.ends_document or (follows_break and not part.n_tokens)
+    vocabulary = task("load-vocabulary", numbering.load_vocabulary, scratch)
+    columns = {"form": object, "lemma": object, "occurrences": np.int64}
+    by_entry = {
+        name: ("entry", stacked([task(name, itemgetter(i), vocabulary)], [n_entries], [], dtype))
+        for i, (name, dtype) in enumerate(columns.items())
+    }
+    by_position = {
+        "token": ("position", stacked(tokens, sizes, [], np.int32)),
+        "opens_document": ("position", stacked(openings, sizes, [], bool)),
+    }
+    return sharded(xr.Dataset({**by_position, **by_entry}))
+
+
+def sharded(dataset: xr.Dataset) -> xr.Dataset:
+    """A corpus in the chunks that it is stored in."""
+    shards = {"position": TOKENS_A_SHARD, "entry": ENTRIES_A_SHARD}
+    return dataset.assign(
+        {
+            name: array.chunk({array.dims[0]: shards[str(array.dims[0])]})
+            for name, array in dataset.data_vars.items()
+            if array.dims[0] in shards
+        }
+    )

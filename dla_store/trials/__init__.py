@@ -1,0 +1,1 @@
+"""Distances become trials of identification and naming."""

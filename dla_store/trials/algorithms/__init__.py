@@ -1,0 +1,17 @@
+"""The trial algorithms."""
+
+from dla_store.errors import InputError, suggestion
+from dla_store.trials.algorithms.base import Learner
+from dla_store.trials.algorithms.mirroring import Mirroring
+
+ALGORITHMS: dict[str, type[Learner]] = {
+    "mirroring": Mirroring,
+}
+
+
+def algorithm_named(name: str) -> type[Learner]:
+    if name not in ALGORITHMS:
+        raise InputError(
+            f"There is no algorithm {name!r}, only {', '.join(ALGORITHMS)}.{suggestion(name, ALGORITHMS)}"
+        )
+    return ALGORITHMS[name]

@@ -1,0 +1,51 @@
+"""What a trial algorithm is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from dla_store.trials.design import Design, Point, Trials
+
+
+@dataclass(frozen=True)
+class Study:
+    """Square float32 matrices over the same words."""
+
+    words: np.ndarray
+    # For each feature, the variables of its `appearance` dataset that the learner asked for.
+    looks: Sequence[dict[str, np.ndarray]]
+
+
+class Learner(ABC):
+    """Scores pairings of words with appearances, from each one's distances to the known words."""
+
+    views: ClassVar[tuple[str, ...]] = ("distance",)
+    # The setting that `tuned` chose for each task, if it chose any.
+    k: tuple[int, int] | None = None
+
+    @abstractmethod
+    def __init__(self, study: Study) -> None: ...
+
+    @abstractmethod
+    def score(self, trials: Trials) -> np.ndarray:
+        """Scores by task, feature, candidate and trial. The highest is the answer.
+
+        Identification pairs the first candidate's word with each appearance, and naming pairs its
+        appearance with each word. A learner that combines the features itself returns one.
+        """
+
+    def score_pairs(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """`score` for each correct word with each rival in turn, knowing the rest of the pool."""
+        pairs = np.stack(np.meshgrid(correct, rivals, indexing="ij"), axis=-1).reshape(-1, 2)
+        return self.score(Trials.knowing(pool, pairs))
+
+    def tuned(self, design: Design, point: Point, seed: Sequence[int]) -> Self:
+        """The learner with whatever it tunes chosen, on trials of its own."""
+        return self
+
+    def trials_a_set(self, point: Point) -> int:
+        """How many trials may know the same words, if each set is costly to prepare."""
+        return 1
