@@ -1,4 +1,8 @@
-"""The one way that kernels are compiled."""
+"""The one way that kernels are compiled.
+
+Every NumPy function that a kernel calls is compiled too, at up to seconds each on a first run. So
+kernels keep to plain loops and `np.empty`, and leave the rest to a Python function beside them.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -1,5 +1,6 @@
 """The command line. It only parses and prints: each command is the API's verb of the same name."""
 
+import gc
 import json
 import logging
 import os
@@ -80,6 +81,7 @@ def _run(
     csv: str | None,
     **values: Any,
 ) -> None:
+    gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
     logging.basicConfig(format="%(message)s", level=logging.CRITICAL)
     logging.getLogger("dla_store").setLevel(logging.INFO)
     arguments = [value for key in positional if (value := values.pop(key)) is not None]

@@ -21,42 +21,54 @@ def rank_weights(counts: np.ndarray, smallest: int) -> np.ndarray:
     return weights.astype(np.float32)
 
 
-@kernel
 def expected_nearest(similarity: np.ndarray, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The distance from each column's photo to the closest photo of each word in the rows.
 
-    The rows hold the same number of slots for every word. Many columns are handled at once, each
-    photo sinking through a short sorted list of the closest so far.
+    The rows hold the same number of slots for every word.
     """
-    n_slots, n_columns = len(similarity) // len(counts), similarity.shape[1]
-    nearest = np.empty((len(counts), n_columns), np.float32)
-    photos = np.zeros((n_slots, _LANES), np.float32)
-    ranked = np.empty((weights.shape[1], _LANES), np.float32)
+    (n_rows, n_columns), n_slots = similarity.shape, len(similarity) // len(counts)
+    nearest = np.zeros((len(counts), -(-n_columns // _LANES) * _LANES), np.float32)
+    # Flat, so that a block and its transpose share one compiled kernel.
+    steps = (1, n_rows) if similarity.flags.f_contiguous else (n_columns, 1)
+    lanes = np.zeros((1 + weights.shape[1], _LANES), np.float32)
+    flat = similarity.ravel("K")
+    _rank(flat, *steps, n_columns, n_slots, counts, weights, lanes[0], lanes[1:], nearest)
+    return nearest[:, :n_columns]
+
+
+@kernel
+def _rank(
+    similarity: np.ndarray,
+    row_step: int,
+    column_step: int,
+    n_columns: int,
+    n_slots: int,
+    counts: np.ndarray,
+    weights: np.ndarray,
+    sinking: np.ndarray,
+    ranked: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    """For many columns at once, each photo sinks through a short list of the closest so far."""
     for first in range(0, n_columns, _LANES):
-        width = min(_LANES, n_columns - first)
-        for word, count in enumerate(counts):
-            _copy(similarity, word * n_slots, first, count, width, photos)
-            depth = np.count_nonzero(weights[word])
-            ranked[:depth] = -np.inf
-            for photo in range(count):
+        for word in range(len(counts)):
+            depth = len(ranked)
+            while weights[word, depth - 1] == 0:
+                depth -= 1
+            for rank in range(depth):
+                for lane in range(_LANES):
+                    ranked[rank, lane] = -np.inf
+            for photo in range(counts[word]):
+                start = np.uint64((word * n_slots + photo) * row_step + first * column_step)
+                for lane in range(min(_LANES, n_columns - first)):
+                    sinking[lane] = similarity[start + np.uint64(lane * column_step)]
                 for rank in range(min(depth, photo + 1)):
                     for lane in range(_LANES):
-                        held, new = ranked[rank, lane], photos[photo, lane]
+                        held, new = ranked[rank, lane], sinking[lane]
                         ranked[rank, lane] = new if new > held else held
-                        photos[photo, lane] = held if new > held else new
-            total = np.zeros(_LANES, np.float32)
+                        sinking[lane] = held if new > held else new
+            total = nearest[word, first:]
             for rank in range(depth):
                 for lane in range(_LANES):
                     distance = max(np.float32(0), np.float32(1) - ranked[rank, lane])
                     total[lane] += weights[word, rank] * distance
-            nearest[word, first : first + width] = total[:width]
-    return nearest
-
-
-@kernel
-def _copy(
-    source: np.ndarray, top: int, left: int, height: int, width: int, out: np.ndarray
-) -> None:
-    for row in range(height):
-        for column in range(width):
-            out[row, column] = source[np.uint64(top + row), np.uint64(left + column)]

@@ -46,7 +46,9 @@ class Colour(Feature):
 
 def colour_map(pixels: np.ndarray) -> np.ndarray:
     """The basic colour of each RGB pixel."""
-    return kernels.look_up_colours(pixels.reshape(-1), colour_table()).reshape(pixels.shape[:2])
+    labels = np.empty(pixels.shape[:2], np.uint16)
+    kernels.look_up_colours(pixels.reshape(-1), colour_table(), labels.reshape(-1))
+    return labels
 
 
 @cache

@@ -13,25 +13,23 @@ _ROOT_HALF = np.float32(np.sqrt(0.5))
 
 
 @kernel
-def look_up_colours(samples: np.ndarray, table: np.ndarray) -> np.ndarray:
-    labels = np.empty(len(samples) // 3, np.uint8)
+def look_up_colours(samples: np.ndarray, table: np.ndarray, labels: np.ndarray) -> None:
     for at in range(len(labels)):
         red, green, blue = samples[3 * at] >> 3, samples[3 * at + 1] >> 3, samples[3 * at + 2] >> 3
         labels[at] = table[np.uint32((red * GRID + green) * GRID + blue)]
-    return labels
+
+
+def count_labels(labels: np.ndarray, n_labels: int) -> np.ndarray:
+    # Neighbours mostly agree, so they take turns over four tallies and do not wait for each other.
+    tallies = np.zeros((4, n_labels), np.int32)
+    _tally(labels.ravel(), tallies)
+    return tallies.sum(axis=0)
 
 
 @kernel
-def count_labels(labels: np.ndarray, n_labels: int) -> np.ndarray:
-    # Neighbours mostly agree, so they take turns over four tallies and do not wait for each other.
-    counts = np.zeros((n_labels, 4), np.int32)
-    for at, value in enumerate(labels.ravel()):
-        counts[value, at & 3] += 1
-    return counts[:, 0] + counts[:, 1] + counts[:, 2] + counts[:, 3]
-
-
-def count_pairs(first: np.ndarray, second: np.ndarray, n_labels: int) -> np.ndarray:
-    return count_labels(first * np.uint16(n_labels) + second, n_labels**2)
+def _tally(labels: np.ndarray, tallies: np.ndarray) -> None:
+    for at in range(len(labels)):
+        tallies[at & 3, labels[at]] += 1
 
 
 def gaussian_derivatives(sigma: float) -> np.ndarray:
@@ -92,31 +90,55 @@ def _better(best: float, label: int, score: float, other: int) -> tuple[float, i
     return (score if score > best else best), (other if score > best else label)
 
 
-@kernel
 def obifs(grey: np.ndarray, filters: np.ndarray, epsilon: float) -> np.ndarray:
-    """The oBIF of each pixel. The padded image is treated as one long row, which vectorises well."""
+    """The oBIF of each pixel. The padded image is taken as one long row, which vectorises well."""
     (height, width), radius = grey.shape, filters.shape[1] - 1
     stride = width + 2 * radius
-    n_strips = -(-height * stride // _STRIP)
-    reach = _STRIP + -(-2 * radius // 64) * 64
-    padded = np.zeros(n_strips * _STRIP + reach + 2 * radius * stride, np.float32)
+    labels = np.empty(-(-height * stride // _STRIP) * _STRIP, np.uint16)
+    smoothed = np.empty(_STRIP + -(-2 * radius // 64) * 64, np.float32)
+    padded = np.zeros(len(labels) + len(smoothed) + 2 * radius * stride, np.float32)
+    _pad(grey, radius, padded)
+    _label(
+        padded,
+        stride,
+        filters,
+        np.float32(epsilon),
+        smoothed,
+        np.empty((6, _STRIP), np.float32),
+        labels,
+    )
+    return labels[: height * stride].reshape(height, stride)[:, :width]
+
+
+@kernel
+def _pad(grey: np.ndarray, radius: int, padded: np.ndarray) -> None:
+    """Replicate the edges. Every score is linear in grey, so there is no need to scale it."""
+    height, width = grey.shape
     for row in range(height + 2 * radius):
-        source = grey[min(max(row - radius, 0), height - 1)]
-        target = padded[row * stride : (row + 1) * stride]
+        source, first = np.uint64(min(max(row - radius, 0), height - 1)), row * (width + 2 * radius)
         for column in range(radius):
-            target[column], target[radius + width + column] = source[0], source[width - 1]
-        inner = target[radius:]
+            padded[first + column] = grey[source, 0]
+            padded[first + radius + width + column] = grey[source, width - 1]
         for column in range(width):
-            inner[column] = source[column]  # every score is linear in grey, so its scale is free
-    smoothed, jet = np.empty(reach, np.float32), np.empty((6, _STRIP), np.float32)
-    labels = np.empty(n_strips * _STRIP, np.uint8)
+            padded[np.uint64(first + radius) + np.uint64(column)] = grey[source, column]
+
+
+@kernel
+def _label(
+    padded: np.ndarray,
+    stride: int,
+    filters: np.ndarray,
+    epsilon: np.float32,
+    smoothed: np.ndarray,
+    jet: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    radius, next_pixel = filters.shape[1] - 1, np.int64(1)
     for start in range(0, len(labels), _STRIP):
         for y_order in range(3):
             _filter(padded, start + radius * stride, stride, filters, y_order, smoothed)
             for x_order in range(3 - y_order):
                 order = x_order + y_order
-                _filter(
-                    smoothed, radius, 1, filters, x_order, jet[order * (order + 1) // 2 + y_order]
-                )
-        _classify(jet, np.float32(epsilon), labels[start:])
-    return labels[: height * stride].reshape(height, stride)[:, :width]
+                derivative = jet[order * (order + 1) // 2 + y_order]
+                _filter(smoothed, radius, next_pixel, filters, x_order, derivative)
+        _classify(jet, epsilon, labels[start:])

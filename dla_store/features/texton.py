@@ -43,7 +43,8 @@ class Texton(Feature):
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
         pairs = (self.maps(photo.thumbnail) for photo in photos)
-        return shares([kernels.count_pairs(fine, coarse, len(OBIFS)) for fine, coarse in pairs])
+        textons = (fine * len(OBIFS) + coarse for fine, coarse in pairs)
+        return shares([kernels.count_labels(labels, self.length) for labels in textons])
 
     def labelled(self, values: da.Array) -> xr.Dataset:
         fine, coarse = np.repeat(OBIFS, len(OBIFS)), np.tile(OBIFS, len(OBIFS))

@@ -44,7 +44,8 @@ class Numbering:
                 new_lengths = np.diff(self._starts[known : self._count + 1]) - 1
                 self.longest = int(new_lengths.max(initial=self.longest))
                 return numbers[:written].copy()
-            self._slots = _grown(self._slots)
+            full, self._slots = self._slots, np.zeros((4 * len(self._slots), 2), np.uint64)
+            _rehash(full, self._slots)
             self._starts = np.resize(self._starts, len(self._slots) // 2 + 1)
 
     def runs(self) -> list[str]:
@@ -121,8 +122,7 @@ def _number_runs(
 
 
 @kernel
-def _grown(slots: np.ndarray) -> np.ndarray:
-    larger = np.zeros((4 * len(slots), 2), np.uint64)
+def _rehash(slots: np.ndarray, larger: np.ndarray) -> None:
     mask = np.uint64(len(larger) - 1)
     for old in range(len(slots)):
         if slots[old, 0]:
@@ -130,17 +130,14 @@ def _grown(slots: np.ndarray) -> np.ndarray:
             while larger[slot, 0]:
                 slot = (slot + np.uint64(1)) & mask
             larger[slot, 0], larger[slot, 1] = slots[old, 0], slots[old, 1]
-    return larger
 
 
 @kernel
-def tally(runs: np.ndarray, n_runs: int) -> np.ndarray:
-    """How often each run occurs."""
-    counts = np.zeros(n_runs, np.int64)
+def tally(runs: np.ndarray, counts: np.ndarray) -> None:
+    """Add up how often each run occurs."""
     for run in runs:
         if run != BREAK:
             counts[np.uint32(run)] += 1
-    return counts
 
 
 @kernel
@@ -161,12 +158,3 @@ def runs_to_tokens(
             tokens[written] = entry
             written += np.uint64(1)
             entry += 1
-
-
-@kernel
-def renumbered(tokens: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """`numbers[tokens]`, without the 64-bit copy of the tokens that NumPy would make."""
-    result = np.empty_like(tokens)
-    for at in range(len(tokens)):
-        result[at] = numbers[np.uint32(tokens[at])]
-    return result

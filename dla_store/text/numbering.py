@@ -85,7 +85,9 @@ def _save(
     runs = np.concatenate(blocks)
     entries_by_run = [tokens.entries_of(run) for run in numbering.runs()]
     lengths = np.fromiter(map(len, entries_by_run), np.int32, len(entries_by_run))
-    occurrences = np.repeat(kernels.tally(runs, len(lengths)), lengths)
+    counts = np.zeros(len(lengths), np.int64)
+    kernels.tally(runs, counts)
+    occurrences = np.repeat(counts, lengths)
     n_tokens = int(occurrences.sum())
     stream, opens = np.empty(n_tokens, np.int32), np.zeros(n_tokens + 1, bool)
     kernels.runs_to_tokens(runs, np.concatenate([[0], np.cumsum(lengths)]), stream, opens)
@@ -126,7 +128,7 @@ def merge_vocabularies(parts: list[Part], scratch: Scratch) -> int:
 
 def load_tokens(part: Part, scratch: Scratch) -> np.ndarray:
     (numbers,) = scratch.load(f"{part.name}-numbers", "numbers")
-    return kernels.renumbered(scratch.load(part.name, "tokens")[0], numbers)
+    return numbers[scratch.load(part.name, "tokens")[0]]
 
 
 def load_openings(part: Part, follows_break: bool, scratch: Scratch) -> np.ndarray:

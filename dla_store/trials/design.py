@@ -117,6 +117,4 @@ class Design:
 
     def _candidates(self, rivals: int, n_trials: int, state: np.uint64) -> np.ndarray:
         slots = self.testable(rivals)
-        groups = self.group[slots]
-        starts, stops = np.searchsorted(groups, groups), np.searchsorted(groups, groups, "right")
-        return kernels.draw_candidates(slots, starts, stops, n_trials, rivals + 1, state)
+        return kernels.draw_candidates(slots, self.group[slots], n_trials, rivals + 1, state)

@@ -9,52 +9,74 @@ _LANES = 512
 
 
 @kernel
-def _below(state: np.uint64, bound: int) -> tuple[np.uint64, np.uint64]:
+def _below(state: np.uint64, bound: np.uint64) -> tuple[np.uint64, np.uint64]:
     """SplitMix64's next state, and a number from 0 up to `bound`."""
     state += np.uint64(0x9E3779B97F4A7C15)
     mixed = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state, ((mixed >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32)
+    return state, ((mixed >> np.uint64(32)) * bound) >> np.uint64(32)
 
 
-@kernel
 def draw_candidates(
-    slots: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    n_trials: int,
-    size: int,
-    state: np.uint64,
+    slots: np.ndarray, groups: np.ndarray, n_trials: int, size: int, state: np.uint64
 ) -> np.ndarray:
-    """For each trial, a slot's word and then distinct rivals from that slot's range of slots."""
+    """For each trial, a slot's word and then distinct rivals of its group. Groups are sorted."""
     candidates = np.empty((n_trials, size), np.int32)
-    last_drawn = np.full(slots.max() + 1, -1)
-    for trial in range(n_trials):
-        state, slot = _below(state, len(slots))
-        start, stop, word = starts[slot], stops[slot], slots[slot]
-        for place in range(size):
-            while last_drawn[word] == trial:
-                state, slot = _below(state, stop - start)
-                word = slots[start + np.int64(slot)]
-            candidates[trial, place], last_drawn[word] = word, trial
+    starts, stops = np.searchsorted(groups, groups), np.searchsorted(groups, groups, "right")
+    _draw_candidates(slots, starts, stops, state, _never(slots), candidates)
     return candidates
 
 
+def _never(*words: np.ndarray) -> np.ndarray:
+    """For each word, the last trial in which it was marked."""
+    return np.full(max(some.max() for some in words) + 1, -1, np.int32)
+
+
 @kernel
+def _draw_candidates(
+    slots: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    state: np.uint64,
+    last_drawn: np.ndarray,
+    candidates: np.ndarray,
+) -> None:
+    for trial in range(len(candidates)):
+        state, slot = _below(state, np.uint64(len(slots)))
+        start, stop, word = starts[slot], stops[slot], slots[slot]
+        for place in range(candidates.shape[1]):
+            while last_drawn[word] == trial:
+                state, slot = _below(state, np.uint64(stop - start))
+                word = slots[start + np.int64(slot)]
+            candidates[trial, place], last_drawn[word] = word, trial
+
+
 def draw_known(
     pool: np.ndarray, kin: np.ndarray, candidates: np.ndarray, size: int, state: np.uint64
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each trial, up to `size` slots of the pool that are no kin of a candidate, and how many."""
-    known = np.empty((len(candidates), size), np.int32)
-    sizes = np.empty(len(candidates), np.int32)
-    # A partial shuffle is fair from any order, so one deck serves every trial.
-    deck, last_barred = pool.copy(), np.full(kin.max() + 1, -1, np.int32)
-    one = np.uint64(1)
+    known, sizes = np.empty((len(candidates), size), np.int32), np.empty(len(candidates), np.int32)
+    _draw_known(pool.copy(), kin, candidates, state, _never(kin), known, sizes)
+    return known, sizes
+
+
+@kernel
+def _draw_known(
+    deck: np.ndarray,
+    kin: np.ndarray,
+    candidates: np.ndarray,
+    state: np.uint64,
+    last_barred: np.ndarray,
+    known: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """A partial shuffle is fair from any order, so one deck serves every trial."""
+    one, size = np.uint64(1), np.uint64(known.shape[1])
     for trial in range(len(candidates)):
-        for word in candidates[trial]:
-            last_barred[kin[word]] = trial
+        for place in range(candidates.shape[1]):
+            last_barred[kin[candidates[trial, place]]] = trial
         dealt, end = np.uint64(0), np.uint64(len(deck))
-        while dealt < min(np.uint64(size), end):
+        while (dealt < size) & (dealt < end):
             state, step = _below(state, end - dealt)
             word = deck[dealt + step]
             if last_barred[np.uint32(kin[np.uint32(word)])] == trial:
@@ -65,23 +87,34 @@ def draw_known(
                 known[trial, dealt] = word
                 dealt += one
         sizes[trial] = dealt
+
+
+def without_candidates(pool: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each trial, the pool less the trial's candidates, and how many that leaves."""
+    known, sizes = (
+        np.empty((len(candidates), len(pool)), np.int32),
+        np.empty(len(candidates), np.int32),
+    )
+    _without_candidates(pool, candidates, _never(pool, candidates), known, sizes)
     return known, sizes
 
 
 @kernel
-def without_candidates(pool: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial, the pool less the trial's candidates, and how many that leaves."""
-    known = np.empty((len(candidates), len(pool)), np.int32)
-    sizes = np.empty(len(candidates), np.int32)
-    last_barred = np.full(max(pool.max(), candidates.max()) + 1, -1)
+def _without_candidates(
+    pool: np.ndarray,
+    candidates: np.ndarray,
+    last_barred: np.ndarray,
+    known: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
     for trial in range(len(candidates)):
-        last_barred[candidates[trial]] = trial
-        size = np.uint32(0)
+        for place in range(candidates.shape[1]):
+            last_barred[candidates[trial, place]] = trial
+        size = np.uint64(0)
         for word in pool:
             known[trial, size] = word
-            size += np.uint32(last_barred[np.uint32(word)] != trial)
+            size += np.uint64(last_barred[np.uint32(word)] != trial)
         sizes[trial] = size
-    return known, sizes
 
 
 @kernel
@@ -98,9 +131,11 @@ def credit(scores: np.ndarray) -> np.ndarray:
     for task in range(n_tasks):
         for start in range(0, n_trials, _LANES):
             width = min(_LANES, n_trials - start)
-            widest[:] = -1
+            for lane in range(width):
+                widest[lane] = -1
             for feature in range(n_features):
-                best[:], second[:], tied[:] = -np.inf, -np.inf, 0
+                for lane in range(width):
+                    best[lane], second[lane], tied[lane] = -np.inf, -np.inf, 0
                 for candidate in range(n_candidates):
                     row = scores[task, feature, candidate, start:]
                     for lane in range(width):
@@ -127,30 +162,3 @@ def credit(scores: np.ndarray) -> np.ndarray:
             for lane in range(width):
                 row[lane] = total[lane] / deciders[lane]
     return earned
-
-
-@kernel
-def pair_counts(
-    correct: np.ndarray, rivals: np.ndarray, copies: np.ndarray, group: np.ndarray
-) -> np.ndarray:
-    """How many trials set each correct word against each rival."""
-    counts = np.empty((len(correct), len(rivals)))
-    rival_copies, rival_groups = copies[rivals], group[rivals]
-    for row, word in enumerate(correct):
-        for at in range(len(rivals)):
-            meets = (rivals[at] != word) & (rival_groups[at] == group[word])
-            counts[row, at] = copies[word] * rival_copies[at] if meets else 0
-    return counts
-
-
-@kernel
-def weighted_sums(earned: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each task's credit summed along the rows of `counts`. A pair that never meets adds nothing."""
-    sums = np.empty((len(earned), len(counts)))
-    for task in range(len(earned)):
-        for row in range(len(counts)):
-            values, total = earned[task, row * counts.shape[1] :], 0.0
-            for at in range(counts.shape[1]):
-                total += counts[row, at] * values[at] if counts[row, at] > 0 else 0.0
-            sums[task, row] = total
-    return sums

@@ -102,12 +102,19 @@ def _all_pairs(
         pool = pool[~np.isin(design.kin[pool], design.kin[[correct[0], rivals[0]]])]
     earned = kernels.credit(learner.score_pairs(correct, rivals, pool))
     copies = np.bincount(design.test, minlength=design.n_words)
-    repeats = kernels.pair_counts(correct, rivals, copies, design.group)
+    meets = (design.group[correct, None] == design.group[rivals]) & (correct[:, None] != rivals)
+    repeats = np.outer(copies[correct].astype(float), copies[rivals])
+    repeats *= meets
     if seed is not None:
         repeats = np.random.default_rng(seed).poisson(repeats).astype(float)
+    earned = earned.reshape(-1, *meets.shape)
+    _, selves, their_places = np.intersect1d(
+        correct, rivals, assume_unique=True, return_indices=True
+    )
+    earned[:, selves, their_places] = 0  # a word against itself has no meaningful score
     # Each correct word's rivals share its weight, as they do when trials are drawn.
     n_rivals = np.bincount(design.group[design.test])[design.group[correct]] - copies[correct]
     credit, weight = np.zeros((len(earned), design.n_words)), np.zeros(design.n_words)
-    credit[:, correct] = kernels.weighted_sums(earned, repeats) / n_rivals
+    credit[:, correct] = np.vecdot(earned, repeats) / n_rivals
     weight[correct] = repeats.sum(axis=1) / n_rivals
     return Outcome(credit, weight)

@@ -88,17 +88,21 @@ def add_counts(
                 counts[row, context] += WINDOW + 1 - distance
 
 
-@kernel
 def add_window_weights(
     tokens: np.ndarray, opens: np.ndarray, start: int, stop: int, weights: np.ndarray
 ) -> None:
     """Add to each entry the weight of its window: its count as a context of every corpus word."""
+    edges = np.concatenate([[0], np.flatnonzero(opens[1:]) + 1, [len(tokens)]])
+    _add_window_weights(tokens, edges, start, stop, weights)
+
+
+@kernel
+def _add_window_weights(
+    tokens: np.ndarray, edges: np.ndarray, start: int, stop: int, weights: np.ndarray
+) -> None:
     for at in range(start, stop):
         weights[np.uint32(tokens[np.uint32(at)])] += WINDOW * (WINDOW + 1)
     # Take back what would cross a document's edge.
-    edges = np.concatenate(
-        (np.zeros(1, np.int64), np.flatnonzero(opens[1:]) + 1, np.array([len(tokens)]))
-    )
     for document in range(len(edges) - 1):
         first, end = edges[document], edges[document + 1]
         for inside in range(min(WINDOW, end - first)):
@@ -108,47 +112,21 @@ def add_window_weights(
                     weights[tokens[at]] -= lost
 
 
-@kernel
 def coals(counts: np.ndarray, context_totals: np.ndarray) -> np.ndarray:
-    """The root of each positive word-context correlation, in floats: the products overflow int64."""
-    vectors = np.zeros(counts.shape, np.float32)
-    total = float(context_totals.sum())
-    for row in range(len(counts)):
-        row_sum = float(counts[row].sum())
-        for context in range(counts.shape[1]):
-            if counts[row, context]:
-                column_sum = float(context_totals[context])
-                excess = total * counts[row, context] - row_sum * column_sum
-                spread = row_sum * (total - row_sum) * column_sum * (total - column_sum)
-                if excess > 0 and spread > 0:
-                    vectors[row, context] = np.sqrt(excess / np.sqrt(spread))
+    """The root of each positive word-context correlation. Its products would overflow integers."""
+    total, columns = float(context_totals.sum()), context_totals.astype(float)
+    rows = counts.sum(axis=1).astype(float)
+    vectors = np.empty(counts.shape, np.float32)
+    _coals(counts, total, rows, columns, vectors)
     return vectors
 
 
 @kernel
-def compressed(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values, columns and row starts of a CSR matrix."""
-    size = np.count_nonzero(counts)
-    values, columns = np.empty(size + 1, np.int64), np.empty(size + 1, np.int32)
-    starts = np.zeros(len(counts) + 1, np.int32)
-    filled = np.uint32(0)
-    for row in range(len(counts)):
-        for column in range(counts.shape[1]):
-            values[filled], columns[filled] = counts[row, column], column
-            filled += np.uint32(counts[row, column] != 0)
-        starts[row + 1] = filled
-    return values[:size], columns[:size], starts
-
-
-@kernel
-def add_rows(
-    values: np.ndarray,
-    columns: np.ndarray,
-    starts: np.ndarray,
-    rows: np.ndarray,
-    counts: np.ndarray,
+def _coals(
+    counts: np.ndarray, total: float, rows: np.ndarray, columns: np.ndarray, vectors: np.ndarray
 ) -> None:
-    """Add some rows of a CSR matrix to dense counts."""
-    for index, row in enumerate(rows):
-        for at in range(starts[row], starts[row + 1]):
-            counts[index, columns[at]] += values[at]
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            excess = total * counts[i, j] - rows[i] * columns[j]
+            spread = rows[i] * (total - rows[i]) * columns[j] * (total - columns[j])
+            vectors[i, j] = np.sqrt(excess / np.sqrt(spread)) if (excess > 0) & (spread > 0) else 0

@@ -17,7 +17,6 @@ from dla_store.vectors.lexicon import Lexicon, Rows, Rules
 CELLS_A_TASK = 14_000_000
 TOKENS_A_TASK = 1 << 25
 _COMMON_FORMS = 100_000
-_SPARSE = ("values", "columns", "starts")
 
 
 def prepare(
@@ -55,9 +54,10 @@ class Tally:
         stream = counting.blocks(corpus, stretch, entries.shape[1])
         shape = (band.stop - band.start, self.n_contexts)
         sums = counting.count(stream, patterns, context_of, shape, with_totals=band.start == 0)
-        matrix = dict(zip(_SPARSE, kernels.compressed(sums.counts), strict=True))
+        cells = np.flatnonzero(sums.counts != 0)
+        sparse = {"cells": cells.astype(np.int32), "values": sums.counts.ravel()[cells]}
         others = {"frequency": sums.frequency, "totals": sums.context_total}
-        self.scratch.save(_name(band, stretch), matrix | others)
+        self.scratch.save(_name(band, stretch), sparse | others)
         return True
 
     def _sum(self, band: slice, key: str) -> np.ndarray:
@@ -68,13 +68,15 @@ class Tally:
 
     def counts(self, rows: np.ndarray) -> np.ndarray:
         """The counts of some rows, given in ascending order."""
-        counts = np.zeros((len(rows), self.n_contexts), np.int64)
-        for band in self.bands:
-            inside = slice(*np.searchsorted(rows, [band.start, band.stop]))
-            for stretch in self.stretches if inside.stop > inside.start else []:
-                values, columns, starts = self.scratch.load(_name(band, stretch), *_SPARSE)
-                kernels.add_rows(values, columns, starts, rows[inside] - band.start, counts[inside])
-        return counts
+        first, width = int(rows[0]), self.n_contexts
+        counts = np.zeros((rows[-1] + 1 - first) * width, np.int64)
+        for band in (b for b in self.bands if b.start <= rows[-1] and first < b.stop):
+            shift = (first - band.start) * width
+            for stretch in self.stretches:
+                cells, values = self.scratch.load(_name(band, stretch), "cells", "values")
+                inside = slice(*np.searchsorted(cells, [shift, shift + len(counts)]))
+                counts[cells[inside] - shift] += values[inside]
+        return counts.reshape(-1, width)[rows - first]
 
     def survey(self, band: slice) -> tuple[list[int], list[bool]]:
         """Each row's frequency, and whether its vector is constant."""

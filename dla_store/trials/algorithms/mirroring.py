@@ -82,8 +82,10 @@ def _score(
                 spread = squares - linear * linear / size
                 sums[row], scales[row] = linear, 1 / np.sqrt(spread)
                 if spread <= size * (_CONSTANT * origin) ** 2:
-                    values = rows[row, :size]
-                    if _is_constant(values.min() + origin, values.max() + origin):
+                    low = high = 0.0
+                    for at in range(size):
+                        low, high = min(low, rows[row, at]), max(high, rows[row, at])
+                    if _is_constant(low + origin, high + origin):
                         scales[row] = 0
         for feature in range(len(matrices) - 1):
             looks = (feature + 1) * n_candidates
@@ -104,14 +106,40 @@ def _score(
 _Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-@kernel
 def _rows(
     matrix: np.ndarray, words: np.ndarray, others: np.ndarray, known: np.ndarray, copies: np.ndarray
 ) -> _Rows:
-    weighted = np.empty((len(words), len(known)))
-    left_out, sums = np.empty((len(words), len(others))), np.empty((len(words), len(others)))
-    scales = np.empty((len(words), len(others)))
-    roots, other_copies, total = np.sqrt(copies[known]), copies[others], copies.sum()
+    left_out, sums, scales = np.empty((3, len(words), len(others)))
+    rows = (np.empty((len(words), len(known))), left_out, sums, scales)
+    _fill_rows(
+        matrix,
+        words,
+        others,
+        known,
+        copies,
+        np.sqrt(copies[known]),
+        copies[others],
+        copies.sum(),
+        *rows,
+    )
+    return rows
+
+
+@kernel
+def _fill_rows(
+    matrix: np.ndarray,
+    words: np.ndarray,
+    others: np.ndarray,
+    known: np.ndarray,
+    copies: np.ndarray,
+    roots: np.ndarray,
+    other_copies: np.ndarray,
+    total: float,
+    weighted: np.ndarray,
+    left_out: np.ndarray,
+    sums: np.ndarray,
+    scales: np.ndarray,
+) -> None:
     for row, word in enumerate(words):
         low = next_low = np.inf
         high = next_high = -np.inf
@@ -142,7 +170,6 @@ def _rows(
             scales[row, at] = (
                 0.0 if _is_constant(rest_low, rest_high) | (spread <= 0) else 1 / np.sqrt(spread)
             )
-    return weighted, left_out, sums, scales
 
 
 @kernel
