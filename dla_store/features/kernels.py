@@ -52,7 +52,8 @@ def _filter(
         out[at] = weight * source[middle + np.uint64(at)]
     for tap in range(1, filters.shape[1]):
         weight = filters[order, tap]
-        ahead, behind = np.uint64(centre + tap * stride), np.uint64(centre - tap * stride)
+        # Without `max`, LLVM sees a pointer that moves backwards, and will not vectorise.
+        ahead, behind = np.uint64(centre + tap * stride), np.uint64(max(centre - tap * stride, 0))
         for at in range(len(out)):
             step = np.uint64(at)
             out[at] += weight * (source[ahead + step] + sign * source[behind + step])
