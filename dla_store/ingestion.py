@@ -99,7 +99,7 @@ def _store_words(workspace: Workspace, words: xr.Dataset, guard: Guard) -> None:
 
 
 def _drop_unwanted(workspace: Workspace, settings: Ingest, guard: Guard) -> None:
-    wanted = {feature.dataset for feature in requested_features(settings)}
+    wanted = {feature.dataset for feature in requested_features(settings, workspace)}
     for name in (f"histograms/{feature}" for feature in workspace.members("histograms")):
         if name not in wanted:
             guard.replacing(name, "it is now switched off")

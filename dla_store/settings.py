@@ -232,6 +232,13 @@ class Ingest(Settings):
             raise ValueError("--sigmas takes a fine scale and then a coarser one, from 0.2 to 32")
         return self
 
+    @model_validator(mode="after")
+    def _features_differ(self) -> Self:
+        names = ["colour", "texton", "sift", *self.encoder, *self.image_vectors]
+        if taken := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"there is already a feature named {taken[0]}. Choose another name")
+        return self
+
 
 class Measures(Settings):
     measure: Names = Field(("dst",), description="Word measures, such as dst or pth.")
@@ -262,6 +269,7 @@ class Condition(Comparison):
         (1,), description="How many wrong answers a trial offers."
     )
     trials: Amount = Field(100_000, le=MAX_TRIALS, description="Trials at each point.")
+    k: PositiveInt | None = Field(None, description="Fix the k of PROXY and FOIL, and do not tune it.")
     known_words: MaybePath = Field(None, description="Draw the known words from this list.")
     test_words: MaybePath = Field(None, description="Draw the candidates from this list.")
     rivals_from: Literal["any", "same-category"] = Field(

@@ -31,14 +31,14 @@ def word_distance(name: str, words: Sequence[str], distances: Distances | Delaye
     tiles = spans(len(words), WORDS_A_TILE)
     blocks: dict[tuple[int, ...], Delayed] = {}
     for i, j in upper_tiles(tiles):
-        blocks[i, j] = task(f"{name}-distances", _checked, name, distances, tiles[i], tiles[j])
+        blocks[i, j] = task(f"{name}-distances", checked, name, distances, tiles[i], tiles[j])
         if i != j:
             blocks[j, i] = task("mirror", np.transpose, blocks[i, j])
     matrix = tiled(blocks, [lengths(tiles)] * 2, np.float32)
     return xr.Dataset({"distance": (("word", "other_word"), matrix)}, coords=word_pairs(words))
 
 
-def _checked(name: str, distances: Distances, rows: slice, columns: slice) -> np.ndarray:
+def checked(name: str, distances: Distances, rows: slice, columns: slice) -> np.ndarray:
     block = distances(rows, columns).astype(np.float32)
     if rows == columns:
         block = np.triu(block, 1)
@@ -50,14 +50,23 @@ def _checked(name: str, distances: Distances, rows: slice, columns: slice) -> np
     return block
 
 
-def appearance(name: str, words: Sequence[str], sets: PhotoSets, *, with_cube: bool) -> xr.Dataset:
+def appearance(
+    name: str,
+    words: Sequence[str],
+    sets: PhotoSets,
+    others: PhotoSets | None = None,
+    *,
+    with_cube: bool = False,
+) -> xr.Dataset:
+    """The distances among the words' photos or, with no symmetry, from those to their others."""
     # A task reads more words at once when it need not keep their cube.
     tiles = spans(len(words), sets.block * (1 if with_cube else BLOCKS_A_TILE))
-    shared = task("open-photos", _itself, sets)
+    shared = [task("open-photos", _itself, each) for each in (sets, others)]
     work = partial(compare, with_cube=with_cube)
+    places = np.ndindex(len(tiles), len(tiles)) if others else upper_tiles(tiles)
     results = {
-        (i, j): task(f"{name}-distances", work, shared, tiles[i], tiles[j])
-        for i, j in upper_tiles(tiles)
+        (i, j): task(f"{name}-distances", work, *shared, tiles[i], tiles[j])
+        for i, j in places
     }
     layouts = {
         "distance": ("word", "other_word"),
@@ -65,12 +74,13 @@ def appearance(name: str, words: Sequence[str], sets: PhotoSets, *, with_cube: b
         "nearest": ("word", "image", "other_word"),
         **({"cube": ("word", "image", "other_word", "other_image")} if with_cube else {}),
     }
-    n_slots = sets.values.shape[1]
+    n_slots = sets.n_slots
     variables = {}
     for variable, dimensions in layouts.items():
         blocks = {}
         for (i, j), result in results.items():
-            for (row, column), key in {(j, i): f"{variable}_mirrored", (i, j): variable}.items():
+            mirrored = {} if others else {(j, i): f"{variable}_mirrored"}
+            for (row, column), key in {**mirrored, (i, j): variable}.items():
                 index = tuple({"word": row, "other_word": column}.get(d, 0) for d in dimensions)
                 blocks[index] = task("pick", getitem, result, key)
         chunks = [lengths(tiles) if "word" in d else [n_slots] for d in dimensions]
@@ -79,5 +89,5 @@ def appearance(name: str, words: Sequence[str], sets: PhotoSets, *, with_cube: b
     return xr.Dataset(variables, coords=word_pairs(words) | slots)
 
 
-def _itself(value: PhotoSets) -> PhotoSets:
+def _itself(value: PhotoSets | None) -> PhotoSets | None:
     return value

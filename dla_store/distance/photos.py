@@ -26,6 +26,12 @@ class PhotoSets:
     values: xr.Variable
     counts: np.ndarray
     smallest: int
+    # For each word, the slots in use, if those are not all of them.
+    slots: np.ndarray | None = None
+
+    @property
+    def n_slots(self) -> int:
+        return int((self.values if self.slots is None else self.slots).shape[1])
 
     @property
     def block(self) -> int:
@@ -36,11 +42,19 @@ class PhotoSets:
         return kernels.rank_weights(self.counts, self.smallest)
 
     def read(self, words: slice) -> np.ndarray:
-        return comparable(self.values[words].values, are_histograms="bin" in self.values.dims)
+        values = self.values[words].values
+        if self.slots is not None:
+            values = np.take_along_axis(values, self.slots[words, :, None], axis=1)
+        return comparable(values, are_histograms="bin" in self.values.dims)
+
+    def first(self, count: int, order: np.ndarray) -> "PhotoSets":
+        """At most `count` photos of each word, taken in an order that puts unused slots last."""
+        slots = np.sort(order[:, :count], axis=1)
+        return PhotoSets(self.values, self.counts.clip(max=count), min(self.smallest, count), slots)
 
     def cube(self, similarity: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
         """The distances behind a block of similarities, with NaN in the unused slots."""
-        n_slots = self.values.shape[1]
+        n_slots = self.n_slots
         cube = np.maximum(1 - similarity, 0).reshape(
             -1, n_slots, columns.stop - columns.start, n_slots
         )
@@ -58,33 +72,40 @@ def similarities(left: np.ndarray, right: np.ndarray, *, is_diagonal: bool) -> n
 
 
 def compare(
-    sets: PhotoSets, rows: slice, columns: slice, *, with_cube: bool
+    ours: PhotoSets,
+    theirs: PhotoSets | None,
+    rows: slice,
+    columns: slice,
+    *,
+    with_cube: bool = False,
 ) -> dict[str, np.ndarray]:
-    """The blocks of each variable at (rows, columns) and, by symmetry, at (columns, rows)."""
-    left = sets.read(rows)
-    right = left if rows == columns else sets.read(columns)
-    n_slots = left.shape[1]
-    forward = np.empty((len(left), n_slots, len(right)), np.float32)
-    backward = (
-        forward if rows == columns else np.empty((len(right), n_slots, len(left)), np.float32)
-    )
+    """Each variable's block at (rows, columns) and, by symmetry, at (columns, rows).
+
+    The rows are our words and the columns theirs, which by default are ours too.
+    """
+    is_square, theirs = theirs is None and rows == columns, theirs or ours
+    left = ours.read(rows)
+    right = left if is_square else theirs.read(columns)
+    forward = np.empty((*left.shape[:2], len(right)), np.float32)
+    backward = forward if is_square else np.empty((*right.shape[:2], len(left)), np.float32)
     blocks = {"nearest": forward, "nearest_mirrored": backward}
-    for top in spans(len(left), sets.block):
-        for side in spans(len(right), sets.block):
-            if rows == columns and side.start < top.start:
+    for top in spans(len(left), ours.block):
+        for side in spans(len(right), theirs.block):
+            if is_square and side.start < top.start:
                 continue
-            is_diagonal = rows == columns and top == side
+            is_diagonal = is_square and top == side
             product = similarities(left[top], right[side], is_diagonal=is_diagonal)
-            backward[side, :, top] = _nearest(sets, product, rows, top)
+            backward[side, :, top] = _nearest(ours, product, rows, top, theirs.n_slots)
             if not is_diagonal:
-                forward[top, :, side] = _nearest(sets, product.T, columns, side)
+                forward[top, :, side] = _nearest(theirs, product.T, columns, side, ours.n_slots)
             if with_cube:
-                blocks["cube"] = sets.cube(product, rows, columns)
+                blocks["cube"] = ours.cube(product, rows, columns)
                 blocks["cube_mirrored"] = blocks["cube"].transpose(2, 3, 0, 1)
-    distance = (_mean(forward, sets.counts[rows]) + _mean(backward, sets.counts[columns]).T) / 2
-    if rows == columns:
+    our_counts, their_counts = ours.counts[rows], theirs.counts[columns]
+    distance = (_mean(forward, our_counts) + _mean(backward, their_counts).T) / 2
+    if is_square:
         np.fill_diagonal(distance, 0)
-    mean = 1 - centroids(left, sets.counts[rows]) @ centroids(right, sets.counts[columns]).T
+    mean = 1 - centroids(left, our_counts) @ centroids(right, their_counts).T
     for name, matrix in (("distance", distance), ("mean_distance", mean)):
         blocks[name] = matrix.astype(np.float32)
         blocks[f"{name}_mirrored"] = blocks[name].T
@@ -95,11 +116,11 @@ def centroids(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.asarray(vectors.sum(axis=1, dtype=float) / counts[:, None])
 
 
-def _nearest(sets: PhotoSets, product: np.ndarray, tile: slice, block: slice) -> np.ndarray:
+def _nearest(
+    sets: PhotoSets, product: np.ndarray, tile: slice, block: slice, n_slots: int
+) -> np.ndarray:
     counts, weights = sets.counts[tile][block], sets.weights[tile][block]
-    return kernels.expected_nearest(product, counts, weights).T.reshape(
-        -1, sets.values.shape[1], len(counts)
-    )
+    return kernels.expected_nearest(product, counts, weights).T.reshape(-1, n_slots, len(counts))
 
 
 def _mean(nearest: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -2,11 +2,15 @@
 
 from dla_store.features.base import Feature
 from dla_store.features.colour import Colour
+from dla_store.features.encoder import Encoder
+from dla_store.features.image_vectors import ImageVectors
+from dla_store.features.sift import Sift
 from dla_store.features.texton import Texton
 from dla_store.settings import Ingest
+from dla_store.store.reader import Store
 
-FEATURES: tuple[type[Feature], ...] = (Colour, Texton)
+FEATURES: tuple[type[Feature], ...] = (Colour, Texton, Sift, Encoder, ImageVectors)
 
 
-def requested_features(settings: Ingest) -> list[Feature]:
-    return [feature for kind in FEATURES for feature in kind.requested(settings)]
+def requested_features(settings: Ingest, store: Store) -> list[Feature]:
+    return [feature for kind in FEATURES for feature in kind.requested(settings, store)]

@@ -11,6 +11,7 @@ import xarray as xr
 from dla_store.images.selection import Photo
 from dla_store.inputs.files import File
 from dla_store.settings import Ingest
+from dla_store.store.reader import Store
 from dla_store.store.scratch import Scratch
 
 _PHOTOS_A_BLOCK, _MOST_WORDS_A_BLOCK = 1650, 33
@@ -20,14 +21,19 @@ class Feature(ABC):
     """Describes each photo by a fixed number of values."""
 
     dataset: str  # `histograms/NAME` or `embeddings/NAME`
-    length: int
     settings: Mapping[str, Any] = {}
     learns = False
+    describes_new_photos = True
     photos_a_task = 500
+
+    @property
+    @abstractmethod
+    def length(self) -> int:
+        """How many values describe a photo."""
 
     @classmethod
     @abstractmethod
-    def requested(cls, settings: Ingest) -> list[Self]:
+    def requested(cls, settings: Ingest, store: Store) -> list[Self]:
         """The features of this kind that the settings ask for."""
 
     @abstractmethod
@@ -51,6 +57,10 @@ def histogram_dataset(values: da.Array, bins: Sequence[str] | np.ndarray) -> xr.
     return xr.Dataset(
         {"histogram": (("word", "image", "bin"), values)}, coords={"bin": np.array(bins)}
     )
+
+
+def embedding_dataset(values: da.Array) -> xr.Dataset:
+    return xr.Dataset({"vector": (("word", "image", "dimension"), values)})
 
 
 def shares(counts: Sequence[np.ndarray]) -> np.ndarray:

@@ -12,6 +12,7 @@ from dla_store.features import kernels
 from dla_store.features.base import Feature, histogram_dataset, shares
 from dla_store.images.selection import Photo
 from dla_store.settings import Ingest
+from dla_store.store.reader import Store
 
 TERMS = (
     "black",
@@ -34,7 +35,7 @@ class Colour(Feature):
     length = len(TERMS)
 
     @classmethod
-    def requested(cls, settings: Ingest) -> list[Self]:
+    def requested(cls, settings: Ingest, store: Store) -> list[Self]:
         return [cls()]
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:

@@ -12,6 +12,7 @@ from dla_store.features import kernels
 from dla_store.features.base import Feature, histogram_dataset, shares
 from dla_store.images.selection import Photo
 from dla_store.settings import Ingest
+from dla_store.store.reader import Store
 
 OBIFS = (
     "flat",
@@ -31,7 +32,7 @@ class Texton(Feature):
         self._filters = [kernels.gaussian_derivatives(sigma) for sigma in sigmas]
 
     @classmethod
-    def requested(cls, settings: Ingest) -> list[Self]:
+    def requested(cls, settings: Ingest, store: Store) -> list[Self]:
         return [cls(settings.sigmas, settings.epsilon)]
 
     def maps(self, thumbnail: Image.Image) -> list[np.ndarray]:

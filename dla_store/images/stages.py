@@ -46,7 +46,7 @@ def plan_images(
 def _recipes(workspace: Workspace, settings: Ingest, listing: str) -> dict[Feature | None, Recipe]:
     images = Recipe("images", settings.pick(*CHOOSING), workspace.fingerprints("words"), listing)
     inputs = {"images": images.fingerprint}
-    features = requested_features(settings)
+    features = requested_features(settings, workspace.published)
     return {None: images} | {f: Recipe(f.dataset, f.settings, inputs) for f in features}
 
 

@@ -13,9 +13,13 @@ import xarray as xr
 
 from dla_store.errors import InputError
 from dla_store.labels import label
+from dla_store.store.reader import Store
 
 SYNSET_ID = re.compile(r"n\d{8}")
-HOW_TO_GET = "Give --wordnet PATH, a folder or zip of WordNet 3.0, or run `python -m nltk.downloader wordnet`."
+HOW_TO_GET = (
+    "Give --wordnet PATH, a folder or zip of WordNet 3.0, or run "
+    "`python -m nltk.downloader wordnet`."
+)
 _SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/local/WordNet-3.0")
 _NOUNS = "data.noun"
 
@@ -36,10 +40,26 @@ def find_wordnet(path: str | None) -> str | None:
     return next((str(place) for place in places if _root(place) is not None), None)
 
 
-def require_wordnet(path: str | None, purpose: str) -> str:
-    if (found := find_wordnet(path)) is None:
+def wordnet_for(store: Store, path: str | None) -> str | None:
+    """As `find_wordnet`, but trying first the one that the store was ingested with."""
+    remembered = store.index.ingest_settings.get("wordnet")
+    is_there = remembered is not None and _root(Path(remembered)) is not None
+    return find_wordnet(path or (remembered if is_there else None))
+
+
+def required(found: str | None, purpose: str) -> str:
+    if found is None:
         raise InputError(f"{purpose} needs WordNet, which was not found. {HOW_TO_GET}")
     return found
+
+
+def edition(path: str) -> dict[str, int]:
+    """Tells one WordNet from another, however each is packed."""
+    inner = str(_root(Path(path)))
+    if os.path.isdir(path):
+        return {"wordnet_noun_bytes": Path(path, inner, _NOUNS).stat().st_size}
+    with zipfile.ZipFile(path) as archive:
+        return {"wordnet_noun_bytes": archive.getinfo(inner + _NOUNS).file_size}
 
 
 def _root(path: Path) -> str | None:
@@ -97,21 +117,20 @@ def synset(wordnet: Any, name: str) -> Any:
 def synset_words(ids: Sequence[str], path: str | None) -> dict[str, str]:
     """The first word of each synset."""
     purpose = f"Without a word list that has a `synset` column, the folder {ids[0]}"
-    wordnet = open_wordnet(require_wordnet(path, purpose))
+    wordnet = open_wordnet(required(find_wordnet(path), purpose))
     return {name: label(synset(wordnet, name).lemma_names()[0]) for name in ids}
 
 
-def senses_of(wordnet: Any, listed: xr.Dataset) -> list[list[Any]]:
+def senses_of(wordnet: Any, listed: xr.Dataset, words: Sequence[str]) -> list[list[Any]]:
     """Each word's listed synset, or else its noun senses, commonest first."""
-    words = listed["word"].values.tolist()
-    given = listed["synset"].values.tolist() if "synset" in listed else [""] * len(words)
+    given = listed["synset"].to_series().to_dict() if "synset" in listed else {}
     return [
-        [synset(wordnet, name)] if name else _noun_senses(wordnet, word)
-        for word, name in zip(words, given, strict=True)
+        [synset(wordnet, given[word])] if given.get(word) else _noun_senses(wordnet, word)
+        for word in words
     ]
 
 
 def _noun_senses(wordnet: Any, word: str) -> list[Any]:
-    parts = re.split("[ -]", word)
-    spellings = (word.replace(" ", "_"), "_".join(parts), "-".join(parts), "".join(parts))
+    parts = word.replace("-", " ").split()
+    spellings = ("_".join(parts), "-".join(parts), "".join(parts))
     return next((found for spelling in spellings if (found := wordnet.synsets(spelling, "n"))), [])

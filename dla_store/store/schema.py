@@ -105,6 +105,13 @@ SCHEMA = {
         "Word vectors other than COALS.",
         {"vector": Variable("word dimension", "float32", "The word's vector")},
     ),
+    "taxonomy": Group(
+        "What WordNet says of the listed words.",
+        {
+            "category": Variable("word", "str", "The lexicographer file, or empty"),
+            "depth": Variable("word", "float64", "Hypernym steps from `entity`"),
+        },
+    ),
     "word_distance/*": Group(
         "Distances between the listed words.",
         {"distance": Variable("word other_word", "float32", "Smaller is closer")},

@@ -1,6 +1,7 @@
 """Which words may be candidates and which may be known, and the trials drawn from them."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -13,6 +14,18 @@ FEWEST_KNOWN = 2
 FEWEST_WORDS = FEWEST_KNOWN + 2
 
 
+class Purpose(IntEnum):
+    """Joins the user's seed, so that draws for different ends are independent."""
+
+    TUNING = 1
+    WORDS = 2
+    IMAGES = 3
+    TRIALS = 4
+    PERMUTATION = 5
+    CURRICULUM = 6
+    SWEEP = 7
+
+
 class Point(NamedTuple):
     """One point of a learning curve."""
 
@@ -21,6 +34,8 @@ class Point(NamedTuple):
     trials: int
     # Whether every word allowed is known, of which `known` is the fewest in any trial.
     is_max: bool
+    # How many neighbours PROXY and FOIL take, if that is not to be tuned.
+    k: int | None = None
 
     @property
     def is_exact(self) -> bool:
@@ -91,6 +106,11 @@ class Design:
         ]
         return len(self.pool) - int(max(barred)) if barred else 0
 
+    def is_degenerate(self, rivals: int) -> bool:
+        """Whether, copies aside, there are too few words for a trial."""
+        distinct = replace(self, test=np.unique(self.test), pool=np.unique(self.pool))
+        return distinct.capacity(rivals) < FEWEST_KNOWN
+
     def draw(
         self, point: Point, n_trials: int, seeds: np.random.SeedSequence, share: int = 1
     ) -> Trials:
@@ -104,13 +124,14 @@ class Design:
         known, sizes = kernels.draw_known(self.pool, self.kin, candidates, size, states[1])
         if share > 1:
             runs = [
-                self._beside(words[:count])._candidates(point.rivals, share, state)
+                self.beside(words[:count])._candidates(point.rivals, share, state)
                 for words, count, state in zip(known, sizes, states[3:], strict=True)
             ]
             candidates = np.concatenate(runs)[:n_trials]
         return Trials(candidates, known, sizes, np.arange(n_trials, dtype=np.int32) // share)
 
-    def _beside(self, known: np.ndarray) -> Self:
+    def beside(self, known: np.ndarray) -> Self:
+        """The design that tests only words for which these may all be known."""
         is_barred = np.zeros(self.kin.max() + 1, bool)
         is_barred[self.kin[known]] = True
         return replace(self, test=self.test[~is_barred[self.kin[self.test]]])

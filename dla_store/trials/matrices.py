@@ -8,9 +8,11 @@ import xarray as xr
 
 from dla_store.errors import InputError
 from dla_store.execution.tasks import spans
-from dla_store.trials.algorithms.base import Study
 
 _ROWS_A_READ = 1056
+
+# Square float32 matrices over the same words, by their paths in the store.
+Matrices = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ class StoredMatrix:
         return matrix
 
 
-@dataclass(frozen=True)
-class StoredStudy:
-    words: StoredMatrix
-    looks: Sequence[Mapping[str, StoredMatrix]]
+def load(stored: Mapping[str, StoredMatrix]) -> Matrices:
+    return {path: matrix.load() for path, matrix in stored.items()}
 
-    def load(self) -> Study:
-        looks = [{view: matrix.load() for view, matrix in views.items()} for views in self.looks]
-        return Study(self.words.load(), looks)
+
+def among(matrix: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """The rows and columns of some words, in their order."""
+    return matrix.take(words, axis=0).take(words, axis=1)
+
+
+def is_appearance(path: str) -> bool:
+    return path.startswith("appearance/")

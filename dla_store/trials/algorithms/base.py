@@ -12,11 +12,13 @@ from dla_store.trials.design import Design, Point, Trials
 
 @dataclass(frozen=True)
 class Study:
-    """Square float32 matrices over the same words."""
+    """Float32 distances from each word as a candidate (rows) to each as a known word (columns)."""
 
     words: np.ndarray
     # For each feature, the variables of its `appearance` dataset that the learner asked for.
     looks: Sequence[dict[str, np.ndarray]]
+    # The known words' distances to each other, if candidates are other words or have other photos.
+    known: "Study | None" = None
 
 
 class Learner(ABC):
@@ -24,7 +26,11 @@ class Learner(ABC):
 
     views: ClassVar[tuple[str, ...]] = ("distance",)
     # The setting that `tuned` chose for each task, if it chose any.
-    k: tuple[int, int] | None = None
+    k: tuple[int, ...] | None = None
+
+    @classmethod
+    def check_size(cls, n_words: int) -> None:  # noqa: B027
+        """Refuse a study that is too large."""
 
     @abstractmethod
     def __init__(self, study: Study) -> None: ...
