@@ -6,8 +6,9 @@ imported when they are called, so that `--help` and quick look-ups do not pay fo
 
 import logging
 import os
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from dla_store import settings
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Where: TypeAlias = str | os.PathLike[str]
+Several: TypeAlias = Where | Sequence[Where]
+Chosen = TypeVar("Chosen", bound=settings.Settings)
+Result = TypeVar("Result")
 
 
 def ingest(store: Where, **options: Any) -> "xr.Dataset":
@@ -48,9 +52,97 @@ def evaluate(store: Where, **options: Any) -> "xr.Dataset":
     """Run the identification and naming trials: the learning curve."""
     from dla_store.trials.stages import evaluate
 
-    chosen = settings.Evaluate.parse(options)
+    return _stage(evaluate, store, settings.Evaluate.parse(options))
+
+
+def bootstrap(store: Where, **options: Any) -> "xr.Dataset":
+    """Give accuracies, and their paired differences, 95% intervals."""
+    from dla_store.stats.bootstrap import bootstrap
+
+    return _stage(bootstrap, store, settings.Bootstrap.parse(options))
+
+
+def permute(store: Where, **options: Any) -> "xr.Dataset":
+    """Test accuracies against words and appearances paired at random."""
+    from dla_store.stats.permute import permute
+
+    return _stage(permute, store, settings.Permute.parse(options))
+
+
+def breakdown(store: Where, **options: Any) -> "xr.Dataset":
+    """Score each word, each category and each semantic depth."""
+    from dla_store.stats.breakdown import breakdown
+
+    return _stage(breakdown, store, settings.Breakdown.parse(options))
+
+
+def curriculum(store: Where, **options: Any) -> "xr.Dataset":
+    """Search for the best few words to learn first."""
+    from dla_store.stats.curriculum import curriculum
+
+    return _stage(curriculum, store, settings.Curriculum.parse(options))
+
+
+def sweep(store: Where, **options: Any) -> "xr.DataTree":
+    """Measure accuracy with less text or fewer photos. Returns a dataset for each that is swept."""
+    from dla_store.stats.sweep import sweep
+
+    return _stage(sweep, store, settings.Sweep.parse(options))
+
+
+def compare(stores: Several, **options: Any) -> "xr.Dataset":
+    """Set stores side by side, on their common words and on all their own."""
+    from dla_store.stats.compare import compare
+
+    return compare(list(map(_location, _several(stores))), settings.Compare.parse(options))
+
+
+def align(store: Where, **options: Any) -> "xr.Dataset":
+    """Score how alike word and appearance distances are: RSA, CKA and mutual neighbours."""
+    from dla_store.stats.align import align
+
+    return _stage(align, store, settings.Align.parse(options))
+
+
+def identify(store: Where, word: str, candidates: Several, **options: Any) -> "xr.DataArray":
+    """Rank photos or folders by how likely each is to show a word."""
+    from dla_store.asking.stages import identify
+
+    chosen = settings.Ask.parse(options)
     with _writing(store) as workspace:
-        return evaluate(workspace, chosen)
+        return identify(workspace, word, _several(candidates), chosen)
+
+
+def name(store: Where, photos: Several, **options: Any) -> "xr.DataArray":
+    """Rank words by how likely each is to name what some photos show."""
+    from dla_store.asking.stages import name
+
+    chosen = settings.Name.parse(options)
+    with _writing(store) as workspace:
+        return name(workspace, _several(photos), chosen)
+
+
+def report(stores: Several, **options: Any) -> "xr.DataArray":
+    """Write what stores hold as one HTML page, with its figures and their numbers."""
+    from dla_store.reporting.page import report
+
+    return report(list(map(_location, _several(stores))), settings.Report.parse(options))
+
+
+def run(pipeline: Where, **options: Any) -> "xr.Dataset":
+    """Do a whole study from a YAML file, skipping what is up to date."""
+    from dla_store.pipeline.stages import run
+
+    return run(_location(pipeline), settings.Run.parse(options))
+
+
+def verify(store: Where, **options: Any) -> "xr.Dataset":
+    """Read all of a store, and list what is missing, damaged or stale."""
+    from dla_store.store.verify import verify
+
+    chosen = settings.Verify.parse(options)
+    with _writing(store) as workspace:
+        return verify(workspace, repair=chosen.repair)
 
 
 def neighbours(store: Where, word: str, **options: Any) -> "xr.DataArray":
@@ -69,7 +161,7 @@ def info(store: Where) -> "xr.Dataset":
 
 
 def demo(folder: Where = "demo") -> "xr.Dataset":
-    """Make up a small study, and run it from ingest to the learning curve."""
+    """Make up a small study, and run it from ingest to the learning curve and the report."""
     from dla_store import synthetic
 
     home = _location(folder)
@@ -84,8 +176,18 @@ def demo(folder: Where = "demo") -> "xr.Dataset":
     ingest(store, corpus=corpus, images=images, words=words, overwrite=True)
     distances(store, full_cube=True)
     curve = evaluate(store)
-    log.info("The store is %s.", home / "demo.zarr")
+    report(store, output=(home / "demo-report.html").url)
+    log.info("The store is %s, and its report %s.", home / "demo.zarr", home / "demo-report.html")
     return curve
+
+
+def _stage(stage: "Callable[[Workspace, Chosen], Result]", store: Where, chosen: Chosen) -> Result:
+    with _writing(store) as workspace:
+        return stage(workspace, chosen)
+
+
+def _several(paths: Several) -> list[str]:
+    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def _location(store: Where) -> "Location":

@@ -4,6 +4,7 @@ from typing import Any
 
 import xarray as xr
 
+from dla_store.distance.measures import MEASURES
 from dla_store.errors import InputError, some
 from dla_store.features import requested_features
 from dla_store.images.source import PhotoSource
@@ -17,6 +18,7 @@ from dla_store.store.workspace import Workspace
 from dla_store.text.stages import plan_corpus
 from dla_store.trials.design import FEWEST_WORDS
 from dla_store.urls import redacted
+from dla_store.vectors.imported import plan_word_vectors
 from dla_store.vectors.stages import plan_coals
 
 _NOT_REMEMBERED = {"overwrite", "strict"}
@@ -28,6 +30,8 @@ def ingest(workspace: Workspace, given: Ingest) -> None:
     settings = _with_stored(given, workspace.index.ingest_settings)
     if not (settings.corpus or settings.images or settings.words):
         raise InputError("There is nothing to ingest. Give --corpus, --images or --words.")
+    for name in settings.word_vectors.keys() & MEASURES.keys():
+        raise InputError(f"There is already a measure named {name}. Choose another name.")
     workspace.index.ingest_settings = _remembered(settings)
     guard = Guard(workspace.published, settings.overwrite, settings.strict)
 
@@ -40,6 +44,7 @@ def ingest(workspace: Workspace, given: Ingest) -> None:
         if _may_have_changed(workspace, settings, photos):
             _store_words(workspace, word_dataset(photos.sorted.files), guard)
     steps += plan_coals(workspace, settings, guard, stopwords_are_named="stopwords" in named)
+    steps += plan_word_vectors(workspace, settings, guard)
     if settings.images:
         steps += plan_images(workspace, settings, guard, photos, "images" in named)
     _drop_unwanted(workspace, settings, guard)

@@ -23,7 +23,7 @@ from pydantic import (
 from dla_store.errors import InputError, suggestion
 from dla_store.urls import absolute, redacted
 
-MAX_TRIALS = 100_000_000
+MAX_TRIALS, MAX_DRAWS = 100_000_000, 100_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Shown:
 
     metavar: str
     repeated: bool = False
+    short: str = ""
 
 
 def option(name: str) -> str:
@@ -106,13 +107,17 @@ def _amount_or_max(value: Any) -> Any:
 Comma = BeforeValidator(_comma_list)
 Distinct = AfterValidator(_distinct)
 Path = Annotated[str, BeforeValidator(_path)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_items), Shown("PATH", repeated=True)]
 MaybePath = Annotated[Path | None, Shown("PATH")]
 Names = Annotated[tuple[str, ...], Comma, Distinct, Shown("LIST")]
-Name = Annotated[str, AfterValidator(_name)]
-NamedFiles = Annotated[dict[Name, Path], BeforeValidator(_pairs), Shown("NAME=FILE", repeated=True)]
+OwnName = Annotated[str, AfterValidator(_name)]
+NamedFiles = Annotated[dict[OwnName, Path], BeforeValidator(_pairs), Shown("NAME=FILE", repeated=True)]
 Amount = Annotated[PositiveInt, BeforeValidator(_amount)]
 Size = Annotated[int | Literal["max"], BeforeValidator(_amount_or_max)]
 Sizes = Annotated[tuple[Size, ...], Comma, Distinct, Shown("LIST")]
+
+Replicates = Annotated[Amount, Field(ge=2, le=MAX_DRAWS, description="Bootstrap replicates.")]
+Permutations = Annotated[Amount, Field(le=MAX_DRAWS, description="Shuffles of the appearances.")]
 
 _WORDNET = "WordNet 3.0, as a folder or zip. By default, where NLTK or the system keeps it."
 
@@ -169,8 +174,8 @@ class Cluster(Settings):
 
 
 class Ingest(Settings):
-    corpus: Annotated[tuple[Path, ...], BeforeValidator(_items), Shown("PATH", repeated=True)] = (
-        Field((), description="Text: a file, folder, glob, archive or another store. Repeatable.")
+    corpus: Paths = Field(
+        (), description="Text: a file, folder, glob, archive or another store. Repeatable."
     )
     images: MaybePath = Field(None, description="A folder a word, as a folder, archive or CSV.")
     words: MaybePath = Field(
@@ -219,7 +224,7 @@ class Ingest(Settings):
     epsilon: float = Field(0.05, ge=0, description="The oBIF threshold of flatness.")
     sift: bool = Field(False, description="Also make histograms of SIFT textons.")
     encoder: Annotated[
-        dict[Name, Annotated[str, BeforeValidator(_model)]],
+        dict[OwnName, Annotated[str, BeforeValidator(_model)]],
         BeforeValidator(_pairs),
         Shown("NAME=MODEL", repeated=True),
     ] = Field({}, description="Embed the photos with a Hugging Face model or a local folder.")
@@ -245,6 +250,15 @@ class Measures(Settings):
     wordnet: MaybePath = Field(None, description=_WORDNET)
     hit_counts: MaybePath = Field(None, description="A table of hit counts, for ngd.")
 
+    @model_validator(mode="after")
+    def _hit_counts_replace_the_corpus(self) -> Self:
+        if not self.hit_counts:
+            return self
+        if not {"ngd", "ngd-hits"} & set(self.measure):
+            raise ValueError("--hit-counts goes with --measure ngd")
+        named = ("ngd-hits" if name == "ngd" else name for name in self.measure)
+        return self.model_copy(update={"measure": tuple(dict.fromkeys(named))})
+
 
 class Distances(Measures):
     features: Names = Field((), description="Image features. By default, all that are stored.")
@@ -262,14 +276,17 @@ class Comparison(Measures):
     words: MaybePath = Field(None, description="Use only the words in this list.")
 
 
-class Condition(Comparison):
+class Learning(Comparison):
     algorithm: Names = Field(("mirroring",), description="mirroring, proxy, foil or ridge.")
+    k: PositiveInt | None = Field(None, description="Fix the k of PROXY and FOIL, not tuning it.")
+
+
+class Condition(Learning):
     known: Sizes = Field(("max",), description="How many appearances are known: numbers, or max.")
     rivals: Annotated[tuple[PositiveInt, ...], Comma, Distinct, Shown("LIST")] = Field(
         (1,), description="How many wrong answers a trial offers."
     )
     trials: Amount = Field(100_000, le=MAX_TRIALS, description="Trials at each point.")
-    k: PositiveInt | None = Field(None, description="Fix the k of PROXY and FOIL, and do not tune it.")
     known_words: MaybePath = Field(None, description="Draw the known words from this list.")
     test_words: MaybePath = Field(None, description="Draw the candidates from this list.")
     rivals_from: Literal["any", "same-category"] = Field(
@@ -282,3 +299,97 @@ class Condition(Comparison):
 
 class Evaluate(Condition):
     known: Sizes = Field((), description="Numbers known, or max. By default 2, 4, 8, ... max.")
+
+
+class Bootstrap(Condition):
+    replicates: Replicates = 1000
+    resample: Annotated[tuple[Literal["words", "images", "trials"], ...], Comma, Distinct, Shown("LIST")] = Field(
+        ("words", "images", "trials"), description="What is resampled."
+    )
+
+
+class Compare(Bootstrap):
+    features: Names = Field((), description="By default colour+texton, and colour+sift if stored.")
+
+
+class Permute(Condition):
+    permutations: Permutations = 1000
+    within: Literal["category"] | None = Field(None, description="Shuffle only within categories.")
+
+
+class Breakdown(Condition):
+    replicates: Replicates = 1000
+    permutations: Permutations = 1000
+    predictors: Names = Field(
+        (), description="Fit scores on these numeric columns, or log_frequency. By default, depth."
+    )
+
+
+class Curriculum(Condition):
+    size: int = Field(4, ge=2, description="How many words are learnt first.")
+    candidates: Amount = Field(1000, le=MAX_DRAWS, description="How many random sets are tried.")
+
+    @model_validator(mode="after")
+    def _one_point(self) -> Self:
+        if "known" in self.model_fields_set or len(self.rivals) > 1:
+            raise ValueError("a curriculum takes --size in place of --known, and one --rivals")
+        return self
+
+
+class Sweep(Condition):
+    tokens: Sizes = Field((), description="Corpus sizes, as in 1M,10M,max.")
+    images_per_word: Sizes = Field((), description="Numbers of photos of every word.")
+    candidate_images: Sizes = Field((), description="Numbers of photos of the candidates only.")
+    repeats: int = Field(5, ge=1, le=1000, description="Samples of each size.")
+
+    @model_validator(mode="after")
+    def _something_to_sweep(self) -> Self:
+        if not (self.tokens or self.images_per_word or self.candidate_images):
+            raise ValueError("give --tokens, --images-per-word or --candidate-images")
+        return self
+
+
+class Align(Comparison):
+    measure: Names = Field((), description="Word measures. By default, all that are stored.")
+    features: Names = Field((), description="Image features. By default, all that are stored.")
+    scores: Names = Field((), description="rsa_spearman, rsa_pearson, cka or mutual_neighbours.")
+    replicates: Replicates = 1000
+    permutations: Permutations = 1000
+
+
+class Ask(Learning):
+    @model_validator(mode="after")
+    def _one_system(self) -> Self:
+        if max(map(len, (self.measure, self.features, self.algorithm))) > 1:
+            raise ValueError("give one --measure, one --features and one --algorithm")
+        return self
+
+
+class Name(Ask):
+    among: Names = Field((), description="The words to rank. By default, those without pictures.")
+    count: PositiveInt = Field(20, description="How many to list, when there is no --among.")
+
+
+class Report(Settings):
+    output: Annotated[Path, Shown("FILE", short="-o")] = Field(
+        "report.html", validate_default=True, description="The page. Its figures go beside it."
+    )
+    replicates: Replicates = 1000
+
+
+class Run(Settings):
+    store: MaybePath = Field(None, description="In place of the pipeline's store.")
+    corpus: Paths = Field((), description="In place of its corpus. Repeatable.")
+    images: MaybePath = Field(None, description="In place of its photos.")
+    words: MaybePath = Field(None, description="In place of its word list.")
+    wordnet: MaybePath = Field(None, description="In place of its WordNet.")
+    output: Annotated[Path | None, Shown("FILE", short="-o")] = Field(None, description="In place of its report.")
+    set: Annotated[dict[str, Any], BeforeValidator(_pairs), Shown("STEP.KEY=VALUE", True)] = Field(
+        {}, description="Change any other setting, as in bootstrap.replicates=200."
+    )
+    overwrite: bool = Field(False, description="Allow what was ingested before to be replaced.")
+    dry_run: bool = Field(False, description="Only list the steps, and the disk that they need.")
+
+
+class Verify(Settings):
+    repair: bool = Field(False, description="Drop what is faulty, so that it can be made again.")

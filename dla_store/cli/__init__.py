@@ -34,8 +34,20 @@ COMMANDS = {
     "ingest": Command("STORE", settings.Ingest, records="info", table="show_datasets"),
     "distances": Command("STORE", settings.Distances),
     "evaluate": Command("STORE", settings.Evaluate),
+    "bootstrap": Command("STORE", settings.Bootstrap),
+    "permute": Command("STORE", settings.Permute),
+    "breakdown": Command("STORE", settings.Breakdown),
+    "curriculum": Command("STORE", settings.Curriculum),
+    "sweep": Command("STORE", settings.Sweep),
+    "compare": Command("STORE...", settings.Compare, records="bootstrap"),
+    "align": Command("STORE", settings.Align),
     "neighbours": Command("STORE WORD", settings.Neighbours),
+    "identify": Command("STORE WORD CANDIDATE...", settings.Ask, records="ranking"),
+    "name": Command("STORE PHOTO...", settings.Name, records="ranking"),
+    "report": Command("STORE...", settings.Report),
+    "run": Command("PIPELINE", settings.Run, records="table"),
     "info": Command("STORE", computes=False, table="show_info"),
+    "verify": Command("STORE", settings.Verify, records="table", table="show_faults"),
 }
 
 
@@ -107,6 +119,8 @@ def _run(
             getattr(tables, command.table)(rows)
         if csv:
             Location.of(csv).write(records.as_csv(rows))
+    if name == "verify" and rows and not given.get("repair"):
+        _exit(1, "`dla-store verify --repair` drops what is faulty, so that it can be made again.")
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def _option(name: str, field: FieldInfo) -> click.Option:
         ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
     )
     return click.Option(
-        [option(name)],
+        [option(name), *([shown.short] if shown and shown.short else [])],
         metavar=shown.metavar if shown else _metavar(field.annotation),
         multiple=bool(shown and shown.repeated),
         help=f"{field.description}  [default: {default}]" if default else field.description,

@@ -13,14 +13,8 @@ from dla_store.records import Record
 from dla_store.store.remarks import summarise
 
 _SHARES = {
-    "accuracy",
-    "identification",
-    "naming",
-    "low",
-    "high",
-    "replicate_mean",
-    "null_mean",
-    "null_sd",
+    *("accuracy", "identification", "naming", "difference", "mean", "sd", "replicate_mean"),
+    *("held_out_accuracy", "random_accuracy", "low", "high", "null_mean", "null_sd"),
 }
 _CONTEXT = (
     "store",
@@ -32,6 +26,8 @@ _CONTEXT = (
     "n_words",
     "trials",
     "exact",
+    "degenerate",
+    "words",
 )
 
 
@@ -61,10 +57,16 @@ def show(rows: Sequence[Record]) -> None:
                 Text(key.replace("_", " ")), justify="left" if is_text else "right", overflow="fold"
             )
         for row in table_rows:
-            table.add_row(*(Text(_cell(key, row.get(key))) for key in columns))
+            table.add_row(*(Text(_cell(_form(key, row), row.get(key))) for key in columns))
         console.print(table)
         if kind != rows[-1].get("kind"):
             console.print()
+
+
+def show_faults(rows: Sequence[Record]) -> None:
+    show(rows)
+    if not rows:
+        print("Every dataset is whole and up to date.")
 
 
 def show_info(rows: Sequence[Record]) -> None:
@@ -105,11 +107,19 @@ def _side_by_side(rows: list[Record]) -> list[Record]:
     return list(merged.values()) if 2 * len(merged) == len(rows) else rows
 
 
+def _form(key: str, row: Record) -> str:
+    """The key whose form a cell takes. An interval is written as its estimate is."""
+    if key == "score" and row.get("kind") == "word":
+        return "accuracy"
+    return "" if key in _SHARES and ("value" in row or "slope" in row) else key
+
+
 def _cell(key: str, value: Any) -> str:
     if value is None or isinstance(value, bool):
         return {None: "", True: "yes", False: "no"}[value]
     if isinstance(value, float):
-        return f"{value:.1%}" if key in _SHARES else f"{value:.4f}"
+        plain = f"{value:g}" if key in ("depth", "unseen", "disk_gb", "seconds") else f"{value:.4f}"
+        return f"{value:.1%}" if key in _SHARES else plain
     if isinstance(value, int):
         return f"{value:,}"
     if key == "measure" and value == "ngd":

@@ -31,14 +31,23 @@ def word_distance(name: str, words: Sequence[str], distances: Distances | Delaye
     tiles = spans(len(words), WORDS_A_TILE)
     blocks: dict[tuple[int, ...], Delayed] = {}
     for i, j in upper_tiles(tiles):
-        blocks[i, j] = task(f"{name}-distances", checked, name, distances, tiles[i], tiles[j])
+        blocks[i, j] = task(f"{name}-distances", _checked, name, distances, tiles[i], tiles[j])
         if i != j:
             blocks[j, i] = task("mirror", np.transpose, blocks[i, j])
     matrix = tiled(blocks, [lengths(tiles)] * 2, np.float32)
     return xr.Dataset({"distance": (("word", "other_word"), matrix)}, coords=word_pairs(words))
 
 
-def checked(name: str, distances: Distances, rows: slice, columns: slice) -> np.ndarray:
+def whole(name: str, distances: Distances, size: int) -> np.ndarray:
+    """The matrix of `word_distance`, here and now."""
+    tiles, matrix = spans(size, WORDS_A_TILE), np.empty((size, size), np.float32)
+    for rows, columns in ((tiles[i], tiles[j]) for i, j in upper_tiles(tiles)):
+        matrix[rows, columns] = _checked(name, distances, rows, columns)
+        matrix[columns, rows] = matrix[rows, columns].T
+    return matrix
+
+
+def _checked(name: str, distances: Distances, rows: slice, columns: slice) -> np.ndarray:
     block = distances(rows, columns).astype(np.float32)
     if rows == columns:
         block = np.triu(block, 1)
@@ -70,7 +79,7 @@ def appearance(
     }
     layouts = {
         "distance": ("word", "other_word"),
-        "mean_distance": ("word", "other_word"),
+        "centroid_distance": ("word", "other_word"),
         "nearest": ("word", "image", "other_word"),
         **({"cube": ("word", "image", "other_word", "other_image")} if with_cube else {}),
     }

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from dla_store.distance import kernels
-from dla_store.distance.vectors import unit_rows
+from dla_store.distance.vectors import euclidean, unit_rows
 from dla_store.execution.tasks import spans
 from dla_store.features.base import words_a_block
 
@@ -103,10 +103,10 @@ def compare(
                 blocks["cube_mirrored"] = blocks["cube"].transpose(2, 3, 0, 1)
     our_counts, their_counts = ours.counts[rows], theirs.counts[columns]
     distance = (_mean(forward, our_counts) + _mean(backward, their_counts).T) / 2
-    if is_square:
-        np.fill_diagonal(distance, 0)
-    mean = 1 - centroids(left, our_counts) @ centroids(right, their_counts).T
-    for name, matrix in (("distance", distance), ("mean_distance", mean)):
+    apart = euclidean(centroids(left, our_counts), centroids(right, their_counts))
+    for name, matrix in (("distance", distance), ("centroid_distance", apart)):
+        if is_square:
+            np.fill_diagonal(matrix, 0)
         blocks[name] = matrix.astype(np.float32)
         blocks[f"{name}_mirrored"] = blocks[name].T
     return blocks

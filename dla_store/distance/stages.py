@@ -63,9 +63,8 @@ def photo_sets(store: Store, feature: str) -> PhotoSets:
 
 def word_distance_recipe(store: Store, name: str, settings: Measures) -> Recipe:
     measure, dataset = measure_named(store, name), f"word_distance/{name}"
-    resources = measure.resources(settings)
-    if resources is None:
-        resources = store.attributes(dataset)["settings"] if dataset in store else {}
+    stored = store.attributes(dataset)["settings"] if dataset in store else {}
+    resources = measure.resources(store, settings, stored)
     return Recipe(dataset, resources, store.fingerprints(*measure.inputs, "words"))
 
 

@@ -22,6 +22,12 @@ def unit_rows(vectors: np.ndarray, *, centre: bool = False) -> np.ndarray:
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
 
+def euclidean(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The distances between the rows of two matrices, or of two stacks of them."""
+    squares = np.vecdot(left, left)[..., None] + np.vecdot(right, right)[..., None, :]
+    return np.asarray(np.sqrt(np.maximum(squares - 2 * left @ right.mT, 0)))
+
+
 @dataclass(frozen=True)
 class Cosines:
     """One less the cosine of stored vectors or, if they are centred, their correlation."""

@@ -43,7 +43,7 @@ def read_word_list(path: str, headers: Mapping[str, str] = {}) -> xr.Dataset:
     cells = {name: [row[name] for row in ordered] for name in table.columns}
     words = word_dataset(cells.pop("word"))
     return words.assign_coords(
-        {n: ("word", _typed(file, n, column)) for n, column in cells.items()}
+        {n: ("word", typed_column(file, n, column, must_be_numbers=n == "depth")) for n, column in cells.items()}
     )
 
 
@@ -93,7 +93,7 @@ def _blank(values: np.ndarray) -> float | str:
     return np.nan if values.dtype.kind == "f" else ""
 
 
-def _typed(file: File, name: str, cells: list[str]) -> np.ndarray:
+def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
     """Numbers if every filled cell is one, and otherwise text."""
     filled = [cell for cell in cells if cell.lower() not in _MISSING]
     if name == "category":
@@ -103,8 +103,8 @@ def _typed(file: File, name: str, cells: list[str]) -> np.ndarray:
     if odd := [
         cell for cell in filled if not (_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
     ]:
-        if name == "depth":
-            raise InputError(f"{file} gives the depth {odd[0]!r}, which is no number. Correct it.")
+        if must_be_numbers:
+            raise InputError(f"{file} has {odd[0]!r} as a {name}, and that is no number. Correct it.")
         return np.array(cells, object)
     commas = [cell for cell in filled if "," in cell]
     is_decimal = not all(map(_THOUSANDS.fullmatch, commas))

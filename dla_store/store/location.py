@@ -54,6 +54,10 @@ class Location:
         filesystem, path = self.resolve()
         return bool(filesystem.exists(path))
 
+    def size(self) -> int:
+        filesystem, path = self.resolve()
+        return int(filesystem.size(path))
+
     def children(self) -> list[str]:
         """The names directly inside; none if this is not a folder."""
         filesystem, path = self.resolve()

@@ -43,6 +43,37 @@ _STREAM = {"position": 1 << 19}
 _FEW_WORDS = {"word": 11}
 _ROWS = {"word": 32}
 
+
+def _floats(dimensions: str, optional: bool = False, **meanings: str) -> dict[str, Variable]:
+    return {
+        name: Variable(dimensions, "float64", meaning, optional=optional)
+        for name, meaning in meanings.items()
+    }
+
+
+_BY_TASK = "task known rivals"
+_CURVE = {
+    **_floats(_BY_TASK, accuracy="0 to 1; NaN where not asked for"),
+    "trials": Variable("known rivals", "int64", "How many trials were run"),
+    "exact": Variable("known rivals", "bool", "Whether they were all the possible trials"),
+}
+_INTERVAL = {"low": "The 95% interval's lower end", "high": "Its upper end"}
+_TEST = {"null_mean": "The mean of the null scores", "p_value": "One-sided, from permutations"}
+_DEGENERATE = {"degenerate": Variable("known rivals", "int64", "Replicates too small to score")}
+
+
+def _by_group(by: str) -> dict[str, Variable]:
+    gap = {"gap": "Less the mean of all words"} | {f"gap_{k}": v for k, v in _INTERVAL.items()}
+    dimensions = f"known rivals {by}"
+    variables = {
+        **_floats(dimensions, True, mean="Its words' mean score", **_INTERVAL, **gap),
+        **_floats(dimensions, True, p_value=_TEST["p_value"]),
+        **_floats(f"{dimensions} replicate", True, replicates="The mean in each replicate"),
+        **_floats(f"{dimensions} permutation", True, null="The mean after each shuffle"),
+    }
+    return {f"{by}_{name}": variable for name, variable in variables.items()}
+
+
 SCHEMA = {
     "words": Group(
         "The listed words. The word list's other columns are coordinates.",
@@ -120,7 +151,7 @@ SCHEMA = {
         "Distances between the words' sets of photos.",
         {
             "distance": Variable("word other_word", "float32", "Mean of `nearest`, both ways"),
-            "mean_distance": Variable("word other_word", "float32", "Mean over every two photos"),
+            "centroid_distance": Variable("word other_word", "float32", "Between the words' mean vectors"),
             "nearest": Variable(
                 "word image other_word", "float32", "To the other word's closest photo", _FEW_WORDS
             ),
@@ -135,16 +166,79 @@ SCHEMA = {
     ),
     "results/evaluate-*": Group(
         "The learning curve of one condition.",
+        {**_CURVE, "k": Variable(_BY_TASK, "float64", "The k of PROXY or FOIL", optional=True)},
+    ),
+    "results/bootstrap-*": Group(
+        "One condition's accuracy, with 95% intervals.",
         {
-            "accuracy": Variable("task known rivals", "float64", "0 to 1; NaN where not asked for"),
-            "trials": Variable("known rivals", "int64", "How many trials were run"),
-            "exact": Variable("known rivals", "bool", "Whether they were all the possible trials"),
-            "k": Variable(
-                "task known rivals", "float64", "The tuned k of PROXY or FOIL", optional=True
+            **_CURVE,
+            **_floats(_BY_TASK, **_INTERVAL, replicate_mean="The mean of the replicates"),
+            **_floats(f"{_BY_TASK} replicate", replicates="NaN where degenerate"),
+            **_DEGENERATE,
+        },
+    ),
+    "results/permute-*": Group(
+        "One condition's permutation test.",
+        {
+            **_CURVE,
+            **_floats(_BY_TASK, **_TEST, null_sd="The deviation of the null scores"),
+            **_floats(f"{_BY_TASK} permutation", null="The accuracy after each shuffle"),
+        },
+    ),
+    "results/breakdown-*": Group(
+        "One condition's scores by word, category and depth.",
+        {
+            **_CURVE,
+            **_DEGENERATE,
+            **_floats("known rivals word", word_score="The mean over all rivals and both tasks"),
+            **_by_group("category"),
+            **_by_group("depth"),
+            **_floats(
+                "known rivals predictor",
+                optional=True,
+                slope="The change in score for one unit of the predictor",
+                **{f"slope_{end}": meaning for end, meaning in _INTERVAL.items()},
+            ),
+            **_floats("known rivals predictor replicate", True, slope_replicates="In each replicate"),
+        },
+    ),
+    "results/curriculum-*": Group(
+        "The best of many random sets of known words.",
+        {
+            **_floats(
+                _BY_TASK,
+                accuracy="The best set's, on the test words that chose it",
+                held_out_accuracy="The best set's, on the other test words",
+                random_accuracy="The mean of all sets, on those other words",
+            ),
+            "best_words": Variable("place", "str", "The best set"),
+            **_floats(
+                f"{_BY_TASK} candidate",
+                candidate_accuracy="Each set's, on the words that choose",
+                candidate_held_out="Each set's, on the others",
             ),
         },
     ),
+    "results/sweep-*": Group(
+        "Accuracy with less data. `amount` is `tokens`, `images_per_word` or `candidate_images`.",
+        {
+            **_CURVE,
+            **_floats(f"{_BY_TASK} amount", accuracy="The mean of the repeats", sd="Their deviation"),
+            **_floats(f"{_BY_TASK} amount repeat", repeats="The accuracy of each"),
+            "unseen": Variable("amount repeat", "int64", "Words that the sample lacks", optional=True),
+        },
+    ),
+    "results/align-*": Group(
+        "How alike a measure's and a feature's distances are.",
+        {
+            **_floats("score", value="The score", **_INTERVAL, **_TEST),
+            **_floats("score replicate", replicates="In each word bootstrap replicate"),
+            **_floats("score permutation", null="After each shuffle"),
+        },
+    ),
 }
+# The dimensions that stand for whichever amount was swept.
+AMOUNTS = ("tokens", "images_per_word", "candidate_images")
 
 
 def group_of(name: str) -> Group:
@@ -164,7 +258,8 @@ def check(name: str, dataset: xr.Dataset) -> None:
         raise TypeError(f"{name} holds {list(dataset.data_vars)}, not {list(declared)}")
     for key, array in dataset.data_vars.items():
         expected = declared[str(key)]
-        found = (" ".join(map(str, array.dims)), type_name(array.dtype))
+        dimensions = ("amount" if name in AMOUNTS else str(name) for name in array.dims)
+        found = (" ".join(dimensions), type_name(array.dtype))
         if found != (expected.dimensions, expected.dtype):
             raise TypeError(f"{name}/{key} is {found}, not {expected}")
 

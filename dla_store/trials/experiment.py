@@ -39,6 +39,15 @@ class Experiment(Material):
         names = require_categories(self.workspace, self.words, self.settings.wordnet)
         return np.unique(names, return_inverse=True)[1].astype(np.int32)
 
+    @property
+    def is_tested(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.words)), self.design.test)
+
+    @property
+    def is_sampled(self) -> np.ndarray:
+        """Known words that the user has named stay as they are."""
+        return self.is_tested if self.settings.known_words else super().is_sampled
+
     @cached_property
     def described(self) -> dict[str, Any]:
         return super().described | {

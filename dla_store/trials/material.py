@@ -54,6 +54,11 @@ class Material:
     def systems(self) -> list[System]:
         return [System(*names) for names in itertools.product(*self.values.values())]
 
+    @property
+    def is_sampled(self) -> np.ndarray:
+        """By word: whether it stands for others like it, so that a bootstrap resamples it."""
+        return np.ones(len(self.words), bool)
+
     @cached_property
     def described(self) -> dict[str, Any]:
         """The settings that every result depends on."""
@@ -119,6 +124,6 @@ def combine(results: Sequence[xr.Dataset], values: Mapping[str, Sequence[str]]) 
         blank = np.full(like.shape, np.nan)
         arrays = [result[name].values if name in result else blank for result in results]
         stacked = np.reshape(arrays, (*shape, *like.shape))
-        variables[name] = ((*values, *like.dims), stacked, {"long_name": like.attrs.get("long_name")})
+        variables[name] = ((*values, *like.dims), stacked, {"long_name": like.attrs.get("long_name", "")})
     labels = {key: np.array(names, object) for key, names in values.items()}
     return xr.Dataset(variables, {**labels, **results[0].coords}).load()

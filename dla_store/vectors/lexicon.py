@@ -33,6 +33,14 @@ class Rows:
     rows: np.ndarray
     entries: np.ndarray
 
+    @classmethod
+    def of(cls, words: list[str], runs: list[list[tuple[int, ...]]]) -> "Rows":
+        flat = [run for word_runs in runs for run in word_runs]
+        entries = np.full((len(flat), max(map(len, flat), default=1)), -1, np.int32)
+        for place, run in enumerate(flat):
+            entries[place, : len(run)] = run
+        return cls(words, np.repeat(np.arange(len(runs)), [len(own) for own in runs]), entries)
+
     def patterns(self, chosen: slice, n_entries: int) -> kernels.Patterns:
         keep = (chosen.start <= self.rows) & (self.rows < chosen.stop)
         return kernels.index_patterns(self.rows[keep] - chosen.start, self.entries[keep], n_entries)
@@ -97,13 +105,16 @@ class Lexicon:
         runs = [self._runs_of(word, rivals) for word in listed]
         common = self.commonest(top_words, self.occurrences)[0] if top_words else []
         others = [lemma for lemma in common if identity(lemma) not in rivals]
-        runs += [[(entry,) for entry in self._by_lemma[lemma]] for lemma in others]
-        flat = [run for word_runs in runs for run in word_runs]
-        entries = np.full((len(flat), max(map(len, flat), default=1)), -1, np.int32)
-        for place, run in enumerate(flat):
-            entries[place, : len(run)] = run
-        rows = np.repeat(np.arange(len(runs)), [len(word_runs) for word_runs in runs])
-        return Rows([*listed, *others], rows, entries)
+        runs += map(self._runs_of_lemma, others)
+        return Rows.of([*listed, *others], runs)
+
+    def common_rows(self, count: int, occurrences: np.ndarray) -> Rows:
+        """The commonest content lemmas, whatever is listed."""
+        lemmas = self.commonest(count, occurrences)[0]
+        return Rows.of(lemmas, list(map(self._runs_of_lemma, lemmas)))
+
+    def _runs_of_lemma(self, lemma: str) -> list[tuple[int, ...]]:
+        return [(entry,) for entry in self._by_lemma[lemma]]
 
     def homographs(self, listed: Sequence[str]) -> list[Remark]:
         """The listed words that also inflect another word, which only a tagged corpus tells apart."""

@@ -1,20 +1,28 @@
 """The word measures."""
 
-from dla_store.distance.measures import dst
+from dla_store.distance.measures import dst, hits, hypernyms, ngd, ort, svd, vec
 from dla_store.distance.measures.base import Measure
 from dla_store.errors import InputError, suggestion
 from dla_store.store.reader import Store
 
 MEASURES = {
     "dst": dst.MEASURE,
+    "svd": svd.MEASURE,
+    "pth": hypernyms.PATH,
+    "jcs": hypernyms.JIANG_CONRATH,
+    "vec": vec.MEASURE,
+    "ngd": ngd.MEASURE,
+    "ngd-hits": hits.MEASURE,
+    "ort": ort.MEASURE,
 }
 
 
 def measure_named(store: Store, name: str) -> Measure:
     """A built-in measure, or that of the user's own vectors."""
-    available = {own: dst.of_word_vectors(own) for own in store.members("word_vectors")} | MEASURES
+    available = MEASURES | {own: dst.of_word_vectors(own) for own in store.members("word_vectors")}
     if name not in available:
         raise InputError(
-            f"There is no measure {name!r}, only {', '.join(available)}.{suggestion(name, available)}"
+            f"There is no measure {name!r}, only {', '.join(available)}."
+            f"{suggestion(name, available)}"
         )
     return available[name]

@@ -4,11 +4,13 @@ from dla_store.errors import InputError, suggestion
 from dla_store.trials.algorithms.base import Learner
 from dla_store.trials.algorithms.mirroring import Mirroring
 from dla_store.trials.algorithms.neighbours import Foil, Proxy
+from dla_store.trials.algorithms.ridge import Ridge
 
 ALGORITHMS: dict[str, type[Learner]] = {
     "mirroring": Mirroring,
     "proxy": Proxy,
     "foil": Foil,
+    "ridge": Ridge,
 }
 
 

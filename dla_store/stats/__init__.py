@@ -1,0 +1,1 @@
+"""Trials become intervals, tests and analyses."""

@@ -1,0 +1,41 @@
+"""The random draws of every resampler. Each depends on the seed and its own number alone."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from dla_store.trials.design import Purpose
+
+
+def word_copies(seed: int, replicates: slice, is_drawn: np.ndarray) -> np.ndarray:
+    """By replicate and word, how many copies there are. A word that is not drawn has one."""
+    copies = np.ones((replicates.stop - replicates.start, len(is_drawn)), np.int32)
+    if count := int(is_drawn.sum()):
+        for row, replicate in zip(copies, range(replicates.start, replicates.stop), strict=True):
+            picks = np.random.default_rng([seed, Purpose.WORDS, replicate]).integers(count, size=count)
+            row[is_drawn] = np.bincount(picks, minlength=count)
+    return copies
+
+
+def photo_copies(
+    seed: int, replicates: slice, words: Sequence[str], counts: np.ndarray, size: int, n_slots: int
+) -> np.ndarray:
+    """By word, slot and replicate, how often a photo is among the `size` drawn for its word."""
+    n_replicates = replicates.stop - replicates.start
+    copies = np.empty((len(words), n_slots, n_replicates), np.uint8)
+    for row, word, count in zip(copies, words, counts, strict=True):
+        rng = np.random.default_rng([seed, Purpose.IMAGES, zlib.crc32(word.encode())])
+        rng.bit_generator.advance(replicates.start * size)
+        picks = (rng.random((n_replicates, size)) * count).astype(np.int64)
+        cells = picks * n_replicates + np.arange(n_replicates)[:, None]
+        row[:] = np.bincount(cells.ravel(), minlength=row.size).reshape(row.shape)
+    return copies
+
+
+def permutation(seed: int, number: int, groups: np.ndarray) -> np.ndarray:
+    """For each word, the word of its own group whose appearance it takes."""
+    keys = np.random.default_rng([seed, Purpose.PERMUTATION, number]).random(len(groups))
+    order = np.empty(len(groups), np.int64)
+    order[np.argsort(groups, kind="stable")] = np.lexsort([keys, groups])
+    return order
