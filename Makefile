@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo test lint bench generated
 
@@ -28,5 +28,5 @@ generated: .venv/base
 	touch $@
 
 .venv/with-%: .venv/base
-	$(INSTALL) -e '.[$*]'
+	$(INSTALL) --no-compile -e '.[$*]'
 	touch $@

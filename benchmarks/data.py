@@ -57,7 +57,9 @@ def words(count=PAPER_WORDS):
 
     def make(path):
         with zipfile.ZipFile(REAL / "wordnet.zip") as wordnet:
-            nouns = set(re.findall(r"^([a-z]{3,}) n ", wordnet.read("wordnet/index.noun").decode(), re.M))
+            nouns = set(
+                re.findall(r"^([a-z]{3,}) n ", wordnet.read("wordnet/index.noun").decode(), re.M)
+            )
         counts = Counter(w for text in real_texts() for w in text.decode().lower().split())
         usable = nouns - FUNCTION_WORDS
         ranked = [w for w, _ in counts.most_common() if w in usable and not w.endswith("s")][:9000]
@@ -69,7 +71,10 @@ def words(count=PAPER_WORDS):
 def real_photos():
     with zipfile.ZipFile(REAL / "photos/caltech101.zip") as archive:
         by_word = itertools.groupby(sorted(archive.namelist()), lambda name: name.split("/")[0])
-        return [[Image.open(io.BytesIO(archive.read(n))).convert("RGB") for n in names] for _, names in by_word]
+        return [
+            [Image.open(io.BytesIO(archive.read(n))).convert("RGB") for n in names]
+            for _, names in by_word
+        ]
 
 
 def photos(n_words=PAPER_WORDS, per_word=PAPER_PHOTOS, size=PAPER_SIZE):
@@ -80,7 +85,9 @@ def photos(n_words=PAPER_WORDS, per_word=PAPER_PHOTOS, size=PAPER_SIZE):
         for word, originals in zip(words(n_words), itertools.cycle(real_photos())):
             (folder / word).mkdir(parents=True, exist_ok=True)
             for number, original in zip(range(per_word), itertools.cycle(originals)):
-                box = (rng.uniform(0, 0.25, 4) * [1, 1, -1, -1] + [0, 0, 1, 1]) * (original.size * 2)
+                box = (rng.uniform(0, 0.25, 4) * [1, 1, -1, -1] + [0, 0, 1, 1]) * (
+                    original.size * 2
+                )
                 crop = original.resize(size, Image.Resampling.BILINEAR, tuple(box))
                 if number >= len(originals):
                     crop = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT)

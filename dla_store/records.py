@@ -11,7 +11,18 @@ import xarray as xr
 
 Record = dict[str, Any]
 
-_LEADING = ("kind", "store", "word_set", "task", "measure", "features", "algorithm", "known", "rivals", "n_words")
+_LEADING = (
+    "kind",
+    "store",
+    "word_set",
+    "task",
+    "measure",
+    "features",
+    "algorithm",
+    "known",
+    "rivals",
+    "n_words",
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -34,6 +45,11 @@ def records(dataset: xr.Dataset, names: Sequence[str], **constants: Any) -> list
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def shown(name: str) -> str:
+    """A measure's name for readers, who must not take `ngd` for a search engine's."""
+    return "ngd (corpus-based)" if name == "ngd" else name
 
 
 def as_csv(rows: Sequence[Record]) -> bytes:
@@ -87,26 +103,37 @@ def permute(result: xr.Dataset) -> list[Record]:
 
 
 def breakdown(result: xr.Dataset) -> list[Record]:
-    words = result.reset_coords(["word_category", "word_depth"])[["word_score", "word_category", "word_depth"]]
+    words = result.reset_coords(["word_category", "word_depth"])[
+        ["word_score", "word_category", "word_depth"]
+    ]
     words = words.rename({name: str(name).removeprefix("word_") for name in words.data_vars})
     rows = records(words, ["score", "category", "depth"], kind="word")
     rows.sort(key=lambda row: (*(row[key] for key in _LEADING if key in row), -row["score"]))
     for by in (by for by in ("category", "depth") if by in result.dims):
-        names = {f"{by}_{name}": name for name in ("mean", "low", "high", "p_value", "gap_low", "gap_high")}
+        names = {
+            f"{by}_{name}": name
+            for name in ("mean", "low", "high", "p_value", "gap_low", "gap_high")
+        }
         groups = result.rename(names | {f"{by}_size": "n_words"}).reset_coords("n_words")
         for row in records(groups, [*names.values(), "n_words"], kind=by):
             low, high = row.pop("gap_low") or 0, row.pop("gap_high") or 0
             versus = "above" if low > 0 else "below" if high < 0 else ""
             rows.append(row | {"above_chance": row["p_value"] < 0.05, "versus_overall": versus})
     if "slope" in result:
-        fit = result.rename(slope_low="low", slope_high="high").reset_coords(["n_fitted", "n_missing"])
+        fit = result.rename(slope_low="low", slope_high="high").reset_coords(
+            ["n_fitted", "n_missing"]
+        )
         rows += records(fit, ["slope", "low", "high", "n_fitted", "n_missing"], kind="slope")
     return rows + _curve(result, "degenerate", kind="overall")
 
 
 def curriculum(result: xr.Dataset) -> list[Record]:
     words = xr.apply_ufunc(
-        ", ".join, result["best_words"], input_core_dims=[["place"]], vectorize=True, output_dtypes=[object]
+        ", ".join,
+        result["best_words"],
+        input_core_dims=[["place"]],
+        vectorize=True,
+        output_dtypes=[object],
     )
     return _curve(result.assign(words=words), "held_out_accuracy", "random_accuracy", "words")
 
@@ -137,7 +164,10 @@ def report(result: xr.DataArray) -> list[Record]:
 def table(result: xr.Dataset) -> list[Record]:
     """For a result whose variables are the columns of a table."""
     columns = {str(name): column.values for name, column in result.data_vars.items()}
-    return [dict(zip(columns, map(_plain, row), strict=True)) for row in zip(*columns.values(), strict=True)]
+    return [
+        dict(zip(columns, map(_plain, row), strict=True))
+        for row in zip(*columns.values(), strict=True)
+    ]
 
 
 def neighbours(result: xr.DataArray) -> list[Record]:

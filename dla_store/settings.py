@@ -111,11 +111,24 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(_items), Shown("PATH", repea
 MaybePath = Annotated[Path | None, Shown("PATH")]
 Names = Annotated[tuple[str, ...], Comma, Distinct, Shown("LIST")]
 OwnName = Annotated[str, AfterValidator(_name)]
-NamedFiles = Annotated[dict[OwnName, Path], BeforeValidator(_pairs), Shown("NAME=FILE", repeated=True)]
+NamedFiles = Annotated[
+    dict[OwnName, Path], BeforeValidator(_pairs), Shown("NAME=FILE", repeated=True)
+]
 Amount = Annotated[PositiveInt, BeforeValidator(_amount)]
 Size = Annotated[int | Literal["max"], BeforeValidator(_amount_or_max)]
 Sizes = Annotated[tuple[Size, ...], Comma, Distinct, Shown("LIST")]
-
+Known = Annotated[
+    tuple[
+        Annotated[
+            int | Literal["max", "curve"],
+            BeforeValidator(lambda v: v if v == "curve" else _amount_or_max(v)),
+        ],
+        ...,
+    ],
+    Comma,
+    Distinct,
+    Shown("LIST"),
+]
 Replicates = Annotated[Amount, Field(ge=2, le=MAX_DRAWS, description="Bootstrap replicates.")]
 Permutations = Annotated[Amount, Field(le=MAX_DRAWS, description="Shuffles of the appearances.")]
 
@@ -282,7 +295,7 @@ class Learning(Comparison):
 
 
 class Condition(Learning):
-    known: Sizes = Field(("max",), description="How many appearances are known: numbers, or max.")
+    known: Known = Field(("max",), description="Numbers known, max, or curve for 2, 4, 8, ... max.")
     rivals: Annotated[tuple[PositiveInt, ...], Comma, Distinct, Shown("LIST")] = Field(
         (1,), description="How many wrong answers a trial offers."
     )
@@ -298,14 +311,14 @@ class Condition(Learning):
 
 
 class Evaluate(Condition):
-    known: Sizes = Field((), description="Numbers known, or max. By default 2, 4, 8, ... max.")
+    known: Known = Field(("curve",), description=Condition.model_fields["known"].description)
 
 
 class Bootstrap(Condition):
     replicates: Replicates = 1000
-    resample: Annotated[tuple[Literal["words", "images", "trials"], ...], Comma, Distinct, Shown("LIST")] = Field(
-        ("words", "images", "trials"), description="What is resampled."
-    )
+    resample: Annotated[
+        tuple[Literal["words", "images", "trials"], ...], Comma, Distinct, Shown("LIST")
+    ] = Field(("words", "images", "trials"), description="What is resampled.")
 
 
 class Compare(Bootstrap):
@@ -352,7 +365,7 @@ class Sweep(Condition):
 class Align(Comparison):
     measure: Names = Field((), description="Word measures. By default, all that are stored.")
     features: Names = Field((), description="Image features. By default, all that are stored.")
-    scores: Names = Field((), description="rsa_spearman, rsa_pearson, cka or mutual_neighbours.")
+    scores: Names = Field((), description="Such as rsa_pearson or cka. By default, all five.")
     replicates: Replicates = 1000
     permutations: Permutations = 1000
 
@@ -383,7 +396,9 @@ class Run(Settings):
     images: MaybePath = Field(None, description="In place of its photos.")
     words: MaybePath = Field(None, description="In place of its word list.")
     wordnet: MaybePath = Field(None, description="In place of its WordNet.")
-    output: Annotated[Path | None, Shown("FILE", short="-o")] = Field(None, description="In place of its report.")
+    output: Annotated[Path | None, Shown("FILE", short="-o")] = Field(
+        None, description="In place of its report."
+    )
     set: Annotated[dict[str, Any], BeforeValidator(_pairs), Shown("STEP.KEY=VALUE", True)] = Field(
         {}, description="Change any other setting, as in bootstrap.replicates=200."
     )

@@ -54,7 +54,9 @@ def contexts_of(forms, tokens, n_contexts, lemmatise=True, stopwords=FUNCTION_WO
         for form, lemma in zip(forms, lemmas, strict=True)
     ]
     totals = defaultdict(int)
-    for lemma, count in zip(lemmas, np.bincount(tokens, minlength=len(forms)).tolist(), strict=True):
+    for lemma, count in zip(
+        lemmas, np.bincount(tokens, minlength=len(forms)).tolist(), strict=True
+    ):
         if lemma and count:
             totals[lemma] += count
     contexts = sorted(totals, key=lambda lemma: (-totals[lemma], lemma))[:n_contexts]
@@ -90,7 +92,10 @@ def numbered_to_coals(forms, tokens, document, words, n_contexts=14_000, **rules
     contexts, column_of = contexts_of(forms, tokens, n_contexts, **rules)
     row = {}
     if rules.get("lemmatise", True):
-        row = {word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s"): i for i, word in enumerate(words)}
+        row = {
+            word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s"): i
+            for i, word in enumerate(words)
+        }
     row |= {word: i for i, word in enumerate(words)}
     rows = np.array([row.get(form, -1) for form in forms], np.int32)[tokens]
     counts, totals = count(rows, column_of[tokens], document, (len(words), len(contexts)))
@@ -112,7 +117,9 @@ def colour_table():
     grid = rgb2lab(np.stack(np.meshgrid(centres, centres, centres, indexing="ij"), axis=-1))
     votes = []
     for term in TERMS:
-        named = [to_rgb(code) for name, code in XKCD_COLORS.items() if re.search(f"[: ]{term}$", name)]
+        named = [
+            to_rgb(code) for name, code in XKCD_COLORS.items() if re.search(f"[: ]{term}$", name)
+        ]
         squares = cdist(grid.reshape(-1, 3), rgb2lab(np.array(named)), "sqeuclidean")
         votes.append(np.exp(-squares / 200).sum(axis=1) / np.sqrt(len(named)))
     return np.argmax(votes, axis=0).reshape(32, 32, 32)
@@ -126,7 +133,9 @@ def obifs(grey, sigma, epsilon):
     x, y, xx, xy, yy = s(1, 0), s(0, 1), s(2, 0), s(1, 1), s(0, 2)
     lap, gamma = xx + yy, np.sqrt((xx - yy) ** 2 + 4 * xy**2)
     lines = [(gamma + lap) / np.sqrt(2), (gamma - lap) / np.sqrt(2)]
-    kind = np.argmax([epsilon * s(0, 0), 2 * np.sqrt(x**2 + y**2), lap, -lap, *lines, gamma], axis=0)
+    kind = np.argmax(
+        [epsilon * s(0, 0), 2 * np.sqrt(x**2 + y**2), lap, -lap, *lines, gamma], axis=0
+    )
     direction = np.round(np.arctan2(y, x) / (np.pi / 4)).astype(int) % 8
     orientation = np.round(np.arctan2(2 * xy, xx - yy) / (np.pi / 2)).astype(int) % 4
     first = np.array([0, 1, 9, 10, 11, 15, 19])[kind]
@@ -172,7 +181,9 @@ def appearance(sets):
 
 
 def standardised(rows):
-    is_constant = np.ptp(rows, axis=-1, keepdims=True) <= 1e-6 * np.abs(rows).max(axis=-1, keepdims=True)
+    is_constant = np.ptp(rows, axis=-1, keepdims=True) <= 1e-6 * np.abs(rows).max(
+        axis=-1, keepdims=True
+    )
     centred = rows - rows.mean(axis=-1, keepdims=True)
     lengths = np.sqrt(np.einsum("...k,...k->...", centred, centred))[..., None]
     return centred / np.where(is_constant, np.inf, lengths)
@@ -203,7 +214,9 @@ def sampled_accuracy(words, looks, known, rivals, n_trials, rng, batch=2000):
     for start in range(0, n_trials, batch):
         orders = np.tile(np.arange(len(words)), (min(batch, n_trials - start), 1))
         drawn = rng.permuted(orders, axis=1)[:, : known + rivals + 1]
-        earned.append(credit(mirroring(words, looks, drawn[:, : rivals + 1], drawn[:, rivals + 1 :])))
+        earned.append(
+            credit(mirroring(words, looks, drawn[:, : rivals + 1], drawn[:, rivals + 1 :]))
+        )
     return np.concatenate(earned, axis=1).mean(axis=1)
 
 
@@ -213,7 +226,10 @@ def literal_credit(words, looks, slots=None, score=mirroring):
     for place, correct in enumerate(slots):
         for rival in slots[slots != correct]:
             known = slots[(slots != correct) & (slots != rival)]
-            yield place, credit(score(words, looks, np.array([[correct, rival]]), known[None]))[:, 0]
+            yield (
+                place,
+                credit(score(words, looks, np.array([[correct, rival]]), known[None]))[:, 0],
+            )
 
 
 def exact_accuracy(words, looks):
@@ -229,10 +245,14 @@ def exact_accuracy(words, looks):
     scores = []
     for a in (look.astype(float) for look in looks):
         a_sums, a_spread = moments(a)
-        own = ((w * a).sum(axis=1, keepdims=True) - w * a - w_sums * a_sums / n) / (w_spread * a_spread)
+        own = ((w * a).sum(axis=1, keepdims=True) - w * a - w_sums * a_sums / n) / (
+            w_spread * a_spread
+        )
         crossed = (w @ a.T - w_sums * a_sums.T / n) / (w_spread * a_spread.T)
         pairs = ~np.eye(len(w), dtype=bool)
-        scores.append([np.stack([own[pairs], rival[pairs]], axis=-1) for rival in (crossed, crossed.T)])
+        scores.append(
+            [np.stack([own[pairs], rival[pairs]], axis=-1) for rival in (crossed, crossed.T)]
+        )
     return credit(np.swapaxes(scores, 0, 1)).mean(axis=1)
 
 

@@ -69,7 +69,9 @@ def _feature(store: Store, name: str) -> Feature:
     features = requested_features(Ingest.parse(store.index.ingest_settings), store)
     feature = next(feature for feature in features if feature.dataset == dataset)
     if not feature.describes_new_photos:
-        raise InputError(f"{name} holds vectors of the stored photos only. Choose other --features.")
+        raise InputError(
+            f"{name} holds vectors of the stored photos only. Choose other --features."
+        )
     stored = store.open(dataset)
     if feature.settings != stored.attrs["settings"] or feature.length != values_of(stored).shape[2]:
         raise InputError(f"The model behind {name} has changed since the ingest. Restore it.")

@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 _CANDIDATES_A_BATCH = 2000
 
 
-def identify(workspace: Workspace, word: str, candidates: Sequence[str], settings: Ask) -> xr.DataArray:
+def identify(
+    workspace: Workspace, word: str, candidates: Sequence[str], settings: Ask
+) -> xr.DataArray:
     if len(candidates) < 2:
         raise InputError("`identify` ranks photos or folders. Give two or more.")
     paths = list(map(absolute, candidates))
@@ -56,7 +58,11 @@ def name(workspace: Workspace, photos: Sequence[str], settings: Name) -> xr.Data
 def _unpictured(workspace: Workspace, measure: str) -> list[str]:
     own = f"word_vectors/{measure}"
     pictured = set(words_of(workspace.open("images")))
-    return [w for w in words_of(workspace.open(own if own in workspace else "coals")) if w not in pictured]
+    return [
+        w
+        for w in words_of(workspace.open(own if own in workspace else "coals"))
+        if w not in pictured
+    ]
 
 
 def _ranked(candidates: Sequence[str], scores: np.ndarray) -> xr.DataArray:
@@ -64,7 +70,9 @@ def _ranked(candidates: Sequence[str], scores: np.ndarray) -> xr.DataArray:
     return ranking[np.argsort(-scores, kind="stable")]
 
 
-def _known(workspace: Workspace, settings: Ask, sets: list[list[Photo]], barred: Sequence[str]) -> Material:
+def _known(
+    workspace: Workspace, settings: Ask, sets: list[list[Photo]], barred: Sequence[str]
+) -> Material:
     keys = {identity(word) for word in (*barred, *asked_photos.words_showing(workspace, sets))}
     pictured = words_of(workspace.open("images"))
     if hidden := [word for word in pictured if identity(word) in keys]:
@@ -88,7 +96,11 @@ def _scores(
         columns = appearance(workspace, feature).indexes["word"].get_indexer(material.words)
         views = asked_photos.distances_to_stored(workspace, feature, sets, system.views)
         rows |= {f"appearance/{feature}/{view}": own[:, columns] for view, own in views.items()}
-    known, size, count = load(material.stored([system])), len(material.words), max(len(words), len(sets))
+    known, size, count = (
+        load(material.stored([system])),
+        len(material.words),
+        max(len(words), len(sets)),
+    )
     design, point = Design.open(size), Point(size - 2, 1, 1, True, settings.k)
     batches = []
     for batch in spans(count, _CANDIDATES_A_BATCH):
@@ -98,7 +110,9 @@ def _scores(
         }
         learner = system.learner(matrices, known).tuned(design, point, [settings.seed])
         candidates = size + np.arange(batch.stop - batch.start, dtype=np.int32)
-        batches.append(learner.score(Trials.knowing(design.pool, candidates[None]))[TASKS.index(task), :, :, 0])
+        batches.append(
+            learner.score(Trials.knowing(design.pool, candidates[None]))[TASKS.index(task), :, :, 0]
+        )
     by_feature = np.hstack(batches)
     best = np.sort(by_feature, axis=1)
     return np.asarray(by_feature[np.argmax(best[:, -1] - best[:, -2])])

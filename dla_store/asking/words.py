@@ -28,8 +28,12 @@ def distances_to_known(
         covered, distances = measure.of_text(Source.of(store).text(), words)
     if lacking := sorted(set(words) - set(covered)):
         where = "the corpus" if measure.of_text else f"the measure {name}"
-        raise InputError(f"{some(lacking)} cannot be found in {where} of {store.location}. Check the spelling.")
+        raise InputError(
+            f"{some(lacking)} cannot be found in {where} of {store.location}. Check the spelling."
+        )
     if isinstance(distances, Delayed):
         (distances,) = compute("Measuring", [distances])
-    bands = [slice(len(known) + s.start, len(known) + s.stop) for s in spans(len(asked), _WORDS_A_READ)]
+    bands = [
+        slice(len(known) + s.start, len(known) + s.stop) for s in spans(len(asked), _WORDS_A_READ)
+    ]
     return np.vstack([distances(band, slice(0, len(known))) for band in bands]).astype(np.float32)

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dla_store.records import Record
+from dla_store.records import Record, shown
 from dla_store.store.remarks import summarise
 
 _SHARES = {
@@ -36,9 +36,8 @@ def show(rows: Sequence[Record]) -> None:
     console = _console()
     for kind in dict.fromkeys(row.get("kind") for row in rows):
         table_rows = _side_by_side([row for row in rows if row.get("kind") == kind])
-        keys = dict.fromkeys(
-            key for row in table_rows for key, value in row.items() if value is not None
-        )
+        keys = dict.fromkeys(key for row in table_rows for key in row)
+        keys = {k: None for k in keys if any(row.get(k) is not None for row in table_rows)}
         shared = [
             key
             for key in _CONTEXT
@@ -122,6 +121,6 @@ def _cell(key: str, value: Any) -> str:
         return f"{value:.1%}" if key in _SHARES else plain
     if isinstance(value, int):
         return f"{value:,}"
-    if key == "measure" and value == "ngd":
-        return "ngd (corpus-based)"
+    if key == "measure":
+        return shown(value)
     return "".join(c if c.isprintable() else "?" for c in str(value))  # names may hold escape codes

@@ -74,8 +74,7 @@ def appearance(
     work = partial(compare, with_cube=with_cube)
     places = np.ndindex(len(tiles), len(tiles)) if others else upper_tiles(tiles)
     results = {
-        (i, j): task(f"{name}-distances", work, *shared, tiles[i], tiles[j])
-        for i, j in places
+        (i, j): task(f"{name}-distances", work, *shared, tiles[i], tiles[j]) for i, j in places
     }
     layouts = {
         "distance": ("word", "other_word"),

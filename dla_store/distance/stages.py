@@ -107,6 +107,10 @@ def appearance(workspace: Workspace, feature: str, *, full_cube: bool = False) -
     return workspace.ensure(recipe, build)
 
 
-def _size(store: Store, recipe: Recipe) -> int:
+def appearance_bytes(n_words: float, n_slots: float, with_cube: bool) -> float:
+    return 4 * n_words**2 * (2 + n_slots + n_slots**2 * with_cube)
+
+
+def _size(store: Store, recipe: Recipe) -> float:
     n_words, n_slots = store.open("images")["file"].shape
-    return 4 * n_words**2 * (2 + n_slots + n_slots**2 * ("cube" in recipe.extras))
+    return appearance_bytes(n_words, n_slots, "cube" in recipe.extras)

@@ -54,4 +54,6 @@ def _from_wordnet(workspace: Workspace, path: str | None) -> xr.Dataset:
         return workspace.open("taxonomy")
     if (found := wordnet.wordnet_for(workspace, path)) is None:
         return build(None)
-    return workspace.ensure(Recipe("taxonomy", wordnet.edition(found), inputs), lambda: build(found))
+    return workspace.ensure(
+        Recipe("taxonomy", wordnet.edition(found), inputs), lambda: build(found)
+    )

@@ -109,7 +109,9 @@ class Network:
     def _resize(self, size: int) -> None:
         for key in ("size", "crop_size"):
             if own := getattr(self._processor, key, None):
-                self._sizing[key] = {k: round(v * size / self.side) for k, v in dict(own).items() if v}
+                self._sizing[key] = {
+                    k: round(v * size / self.side) for k, v in dict(own).items() if v
+                }
         self.side = size
 
     def pixels(self, images: list[Image.Image]) -> Any:
@@ -120,7 +122,9 @@ class Network:
 
         torch.set_num_threads(1)  # Dask already runs a task on each core
         accepts = inspect.signature(self.model.forward).parameters
-        options = {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in accepts else {}
+        options = (
+            {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in accepts else {}
+        )
         with torch.inference_mode():
             states = self.model(self.pixels(images), **options).last_hidden_state.numpy()
         if states.ndim == 4:

@@ -101,7 +101,9 @@ class _Table:
         ]
         if len(rows) != 1 or self._used_for.setdefault(rows[0], photo) != photo:
             cause = "cannot be told from another photo in" if rows else "is not listed in"
-            raise InputError(f"{photo} {cause} {self._names}. List each photo once, with its folder.")
+            raise InputError(
+                f"{photo} {cause} {self._names}. List each photo once, with its folder."
+            )
         return int(rows[0])
 
 

@@ -12,7 +12,7 @@ from dla_store.errors import InputError, some
 from dla_store.images.decode import SUFFIXES
 from dla_store.inputs.files import File
 from dla_store.inputs.listing import is_clutter, one_file
-from dla_store.inputs.tables import read_table
+from dla_store.inputs.tables import SPREADSHEETS, read_table
 from dla_store.inputs.word_list import near_spellings, words_of
 from dla_store.inputs.wordnet import SYNSET_ID, synset_words
 from dla_store.labels import identity, label, natural_order
@@ -35,6 +35,10 @@ class Sorted:
 
 def is_photo(file: File) -> bool:
     return file.name.lower().endswith(SUFFIXES) and not is_clutter(file.name)
+
+
+def is_table(file: File) -> bool:
+    return file.plain_name.endswith((".csv", ".tsv", ".txt", *SPREADSHEETS))
 
 
 def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
@@ -133,7 +137,12 @@ def by_word(folders: Sorted, listed: xr.Dataset | None, settings: Ingest) -> Sor
     spellings = dict(known)
     for folder, name in names.items():
         word = aliases.get(name, name)
-        if listed is None and identity(word):
+        # Beside ImageNet's classes lie folders such as `val/images`, which are no words.
+        if (
+            listed is None
+            and identity(word)
+            and (name in synsets or 2 * len(synsets) <= len(names))
+        ):
             spellings.setdefault(identity(word), word)
         if identity(word) in spellings:
             groups[spellings[identity(word)]].append(folder)

@@ -10,14 +10,11 @@ from dla_store.images import folders
 from dla_store.inputs.archives import expand, is_archive
 from dla_store.inputs.files import File
 from dla_store.inputs.listing import list_files, listing_digest
-from dla_store.inputs.tables import SPREADSHEETS
 from dla_store.settings import Ingest
 from dla_store.store.location import Location
 from dla_store.store.recipe import Recipe, digest
 from dla_store.store.remarks import summarise
 from dla_store.store.workspace import Workspace
-
-_TABLES = (".csv", ".tsv", ".txt", *SPREADSHEETS)
 
 
 class PhotoSource:
@@ -32,7 +29,7 @@ class PhotoSource:
     @cached_property
     def _table(self) -> folders.Sorted | None:
         file = self._files[0] if len(self._files) == 1 else None
-        if file and file.location == self.location and file.plain_name.endswith(_TABLES):
+        if file and file.location == self.location and folders.is_table(file):
             return folders.read_photo_table(file, self._settings.columns)
         return None
 

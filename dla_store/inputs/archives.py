@@ -25,13 +25,17 @@ def is_archive(file: File) -> bool:
     return bool(_SUFFIX.search(file.name)) and not is_clutter(file.name)
 
 
+def is_packed_tar(file: File) -> bool:
+    return is_archive(file) and bool(_spelled_out(file).compression)
+
+
 def expand(files: list[File], scratch: Scratch | None) -> list[File]:
     """The files, with each archive replaced by its members. Among others, it acts as a folder.
 
     A compressed tar cannot be read in parts, so it is first decompressed into `scratch`.
     """
     archives = {file: _spelled_out(file) for file in files if is_archive(file)}
-    packed = [file for file, archive in archives.items() if archive.compression]
+    packed = list(filter(is_packed_tar, archives))
     if packed and scratch is None:
         raise InputError(f"{packed[0]} is a compressed tar, which only `ingest` reads. Unpack it.")
     tasks = [task("decompress-archive", _decompress, archives[file], scratch) for file in packed]

@@ -43,7 +43,10 @@ def read_word_list(path: str, headers: Mapping[str, str] = {}) -> xr.Dataset:
     cells = {name: [row[name] for row in ordered] for name in table.columns}
     words = word_dataset(cells.pop("word"))
     return words.assign_coords(
-        {n: ("word", typed_column(file, n, column, must_be_numbers=n == "depth")) for n, column in cells.items()}
+        {
+            n: ("word", typed_column(file, n, column, must_be_numbers=n == "depth"))
+            for n, column in cells.items()
+        }
     )
 
 
@@ -104,7 +107,9 @@ def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bo
         cell for cell in filled if not (_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
     ]:
         if must_be_numbers:
-            raise InputError(f"{file} has {odd[0]!r} as a {name}, and that is no number. Correct it.")
+            raise InputError(
+                f"{file} has {odd[0]!r} as a {name}, and that is no number. Correct it."
+            )
         return np.array(cells, object)
     commas = [cell for cell in filled if "," in cell]
     is_decimal = not all(map(_THOUSANDS.fullmatch, commas))

@@ -46,12 +46,16 @@ def align(workspace: Workspace, settings: Align) -> xr.Dataset:
         "features": tuple(stored_features(workspace)),
         "scores": tuple(SCORES),
     }
-    settings = settings.model_copy(update={k: getattr(settings, k) or v for k, v in defaults.items()})
+    settings = settings.model_copy(
+        update={k: getattr(settings, k) or v for k, v in defaults.items()}
+    )
     material = Material(workspace, settings)
     require_enough_words(len(material.words))
     more = settings.pick("scores", "replicates", "permutations")
     result = material.results("align", partial(_build, material, settings), more)
-    explain_degenerate(int(result["replicates"].isnull().sum("replicate").max()), settings.replicates)
+    explain_degenerate(
+        int(result["replicates"].isnull().sum("replicate").max()), settings.replicates
+    )
     return result
 
 
@@ -65,7 +69,11 @@ def _build(material: Material, settings: Align, systems: list[System]) -> list[x
         return xr.Dataset(
             {name: ("score", array) for name, array in values.items()},
             {"score": np.array(settings.scores, object)},
-        ).assign(replicates=(("score", "replicate"), replicates), null=(("score", "permutation"), null))
+        ).assign(
+            replicates=(("score", "replicate"), replicates), null=(("score", "permutation"), null)
+        )
 
     replicates = resampler.replicates(settings.replicates, ["words"])
-    return list(map(dataset, resampler.estimate(), replicates, resampler.null(settings.permutations)))
+    return list(
+        map(dataset, resampler.estimate(), replicates, resampler.null(settings.permutations))
+    )

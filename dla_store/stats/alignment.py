@@ -29,9 +29,27 @@ def cka(words: np.ndarray, looks: np.ndarray, copies: np.ndarray) -> float:
         means = matrix @ shares
         return np.asarray(matrix - means - means[:, None] + means @ shares)
 
+    return _cosine(centred(words), centred(looks), copies, with_diagonal=True)
+
+
+def unbiased_cka(words: np.ndarray, looks: np.ndarray, copies: np.ndarray) -> float:
+    """From the unbiased HSIC, which is near 0 for unrelated matrices, as plain CKA is not."""
+    size = copies.sum()
+    if len(copies) < 4:
+        return np.nan
+
+    def centred(matrix: np.ndarray) -> np.ndarray:
+        sums = matrix @ copies * (size - 1) / (size - copies) / (size - 2)
+        return np.asarray(matrix - sums - sums[:, None] + sums @ copies / (size - 1))
+
+    return _cosine(centred(words), centred(looks), copies, with_diagonal=False)
+
+
+def _cosine(
+    left: np.ndarray, right: np.ndarray, copies: np.ndarray, *, with_diagonal: bool
+) -> float:
     weights = np.outer(copies, copies).astype(float)
-    np.fill_diagonal(weights, copies)
-    left, right = centred(words), centred(looks)
+    np.fill_diagonal(weights, copies * with_diagonal)
     lengths = np.vdot(left * weights, left) * np.vdot(right * weights, right)
     return float(np.vdot(left * weights, right) / np.sqrt(lengths)) if lengths else np.nan
 
@@ -56,6 +74,7 @@ SCORES: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], float]] = {
     "rsa_spearman": spearman,
     "rsa_pearson": pearson,
     "cka": cka,
+    "cka_unbiased": unbiased_cka,
     "mutual_neighbours": mutual_neighbours,
 }
 
@@ -97,7 +116,9 @@ def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _rank_in_order(values: np.ndarray, weights: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
+def _rank_in_order(
+    values: np.ndarray, weights: np.ndarray, order: np.ndarray, ranks: np.ndarray
+) -> None:
     first, below, tied = 0, 0.0, 0.0
     for at in range(len(order)):
         tied += weights[order[at]]

@@ -76,7 +76,9 @@ def _build(experiment: Experiment, settings: Bootstrap, systems: list[System]) -
         )
 
     estimates = resampler.estimate()
-    return list(map(dataset, estimates, resampler.replicates(settings.replicates, settings.resample)))
+    return list(
+        map(dataset, estimates, resampler.replicates(settings.replicates, settings.resample))
+    )
 
 
 def differences(result: xr.Dataset, dimensions: Sequence[str]) -> xr.Dataset:
@@ -87,7 +89,9 @@ def differences(result: xr.Dataset, dimensions: Sequence[str]) -> xr.Dataset:
     first, second = np.triu_indices(len(labels), 1)
     like = result["accuracy"].isel(dict.fromkeys(dimensions, 0), drop=True)
     estimates, replicates = (
-        result[name].transpose(*dimensions, *like.dims, ...).values.reshape(len(labels), *like.shape, -1)
+        result[name]
+        .transpose(*dimensions, *like.dims, ...)
+        .values.reshape(len(labels), *like.shape, -1)
         for name in ("accuracy", "replicates")
     )
     estimate = (estimates[first] - estimates[second])[..., 0]

@@ -62,7 +62,10 @@ def breakdown(workspace: Workspace, settings: Breakdown) -> xr.Dataset:
     require_enough_words(int(experiment.is_sampled.sum()))
     facts = _facts(experiment, settings)
     more = settings.pick("replicates", "permutations")
-    more |= {"predictors": facts["predictor"].values.tolist(), "facts_digest": digest(facts.to_dict())}
+    more |= {
+        "predictors": facts["predictor"].values.tolist(),
+        "facts_digest": digest(facts.to_dict()),
+    }
     result = experiment.results("breakdown", partial(_build, experiment, settings, facts), more)
     explain_degenerate(int(result["degenerate"].max()), settings.replicates)
     return result
@@ -73,10 +76,15 @@ def _facts(experiment: Experiment, settings: Breakdown) -> xr.Dataset:
     workspace, words = experiment.workspace, experiment.words
     facts = word_facts(workspace, words, settings.wordnet)
     if "coals" in workspace and "log_frequency" not in facts:
-        facts["log_frequency"] = np.log10(workspace.open("coals")["frequency"].reset_coords(drop=True).load())
+        facts["log_frequency"] = np.log10(
+            workspace.open("coals")["frequency"].reset_coords(drop=True).load()
+        )
     numeric = [str(n) for n, column in facts.items() if column.dtype.kind == "f" and column.count()]
     if not (any(facts["category"].values) or "depth" in numeric):
-        log.warning("The words have no categories or depths, so only their own scores follow. %s", HOW_TO_GIVE)
+        log.warning(
+            "The words have no categories or depths, so only their own scores follow. %s",
+            HOW_TO_GIVE,
+        )
     chosen = [name.lower().replace(" ", "_") for name in settings.predictors]
     for name in set(chosen) - set(numeric):
         raise InputError(
@@ -109,7 +117,9 @@ def _build(
     resampler = Resampler(experiment, systems, Scores(systems, experiment.design, points))
 
     def dataset(scores: np.ndarray, replicates: np.ndarray, null: np.ndarray) -> xr.Dataset:
-        real, redrawn, shuffled = (Scored.of(s[:, :, tested]) for s in (scores[..., None], replicates, null))
+        real, redrawn, shuffled = (
+            Scored.of(s[:, :, tested]) for s in (scores[..., None], replicates, null)
+        )
         own = facts.isel(word=tested)
         word_scores = np.where(real.weight > 0, real.score, np.nan)[..., 0]
         result = counted(experiment.design, points).assign(
@@ -126,7 +136,9 @@ def _build(
         return result
 
     replicates = resampler.replicates(settings.replicates, ["words"])
-    return list(map(dataset, resampler.estimate(), replicates, resampler.null(settings.permutations)))
+    return list(
+        map(dataset, resampler.estimate(), replicates, resampler.null(settings.permutations))
+    )
 
 
 def _by_group(
@@ -140,14 +152,24 @@ def _by_group(
     sizes, everyone = members.sum(axis=1), np.ones((1, labels.size))
     # Student's t, and the bootstrap's own shortfall, matter for a group of a few words.
     factor = stdtrit(sizes - 1, 0.975) * np.sqrt(ratio(sizes, sizes - 1))
-    mean, replicates, null = real.means(members)[..., 0], redrawn.means(members), shuffled.means(members)
+    mean, replicates, null = (
+        real.means(members)[..., 0],
+        redrawn.means(members),
+        shuffled.means(members),
+    )
     gap, gaps = mean - real.means(everyone)[..., 0], replicates - redrawn.means(everyone)
     values = {
         "mean": mean,
-        **dict(zip(("low", "high"), inference.interval(mean, replicates, factor=factor), strict=True)),
+        **dict(
+            zip(("low", "high"), inference.interval(mean, replicates, factor=factor), strict=True)
+        ),
         "p_value": inference.p_value(mean, null),
         "gap": gap,
-        **dict(zip(("gap_low", "gap_high"), inference.interval(gap, gaps, (-1, 1), factor), strict=True)),
+        **dict(
+            zip(
+                ("gap_low", "gap_high"), inference.interval(gap, gaps, (-1, 1), factor), strict=True
+            )
+        ),
     }
     variables = {f"{by}_{name}": on_grid(points, array, by) for name, array in values.items()}
     variables[f"{by}_replicates"] = on_grid(points, replicates, by, "replicate")
@@ -155,7 +177,9 @@ def _by_group(
     return xr.Dataset(variables, {by: levels, f"{by}_size": (by, sizes.astype(np.int64))})
 
 
-def _fit(points: Sequence[Point], values: xr.DataArray, real: Scored, redrawn: Scored) -> xr.Dataset:
+def _fit(
+    points: Sequence[Point], values: xr.DataArray, real: Scored, redrawn: Scored
+) -> xr.Dataset:
     if not values.sizes["predictor"]:
         return xr.Dataset()
     slope, replicates = real.slopes(values.values)[..., 0], redrawn.slopes(values.values)

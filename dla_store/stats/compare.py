@@ -56,5 +56,7 @@ def compare(stores: Sequence[Location], settings: Compare) -> xr.Dataset:
 
 def _joined(results: list[xr.Dataset], dimension: str, labels: list[str]) -> xr.Dataset:
     blanks = {"trials": 0, "exact": False, "degenerate": 0}
-    joined = xr.concat(results, dimension, "all", "minimal", "override", join="outer", fill_value=blanks)
+    joined = xr.concat(
+        results, dimension, "all", "minimal", "override", join="outer", fill_value=blanks
+    )
     return joined.assign_coords({dimension: labels})

@@ -49,21 +49,35 @@ def _knowing(half: Design, known: np.ndarray) -> Design:
 
 
 def _score(
-    system: System, matrices: Matrices, point: Point, sets: np.ndarray, halves: Sequence[Design], seed: int
+    system: System,
+    matrices: Matrices,
+    point: Point,
+    sets: np.ndarray,
+    halves: Sequence[Design],
+    seed: int,
 ) -> np.ndarray:
     """By set, half and task. Anything tuned is tuned on the first half."""
     learner, scores = system.learner(matrices), []
     for known in sets:
         designs = [_knowing(half, known) for half in halves]
         tuned = learner.tuned(designs[0], point, [seed])
-        scores.append([scoring.run(tuned, scoring.pieces(d, point, [seed])).accuracy for d in designs])
+        scores.append(
+            [scoring.run(tuned, scoring.pieces(d, point, [seed])).accuracy for d in designs]
+        )
     return np.array(scores)
 
 
 def _build(
-    experiment: Experiment, point: Point, sets: np.ndarray, halves: list[Design], systems: list[System]
+    experiment: Experiment,
+    point: Point,
+    sets: np.ndarray,
+    halves: list[Design],
+    systems: list[System],
 ) -> list[xr.Dataset]:
-    matrices, seed = task("load-distances", load, experiment.stored(systems)), experiment.settings.seed
+    matrices, seed = (
+        task("load-distances", load, experiment.stored(systems)),
+        experiment.settings.seed,
+    )
     words = np.array(experiment.words, object)[sets]
 
     def dataset(system: System) -> xr.Dataset:

@@ -13,7 +13,9 @@ def word_copies(seed: int, replicates: slice, is_drawn: np.ndarray) -> np.ndarra
     copies = np.ones((replicates.stop - replicates.start, len(is_drawn)), np.int32)
     if count := int(is_drawn.sum()):
         for row, replicate in zip(copies, range(replicates.start, replicates.stop), strict=True):
-            picks = np.random.default_rng([seed, Purpose.WORDS, replicate]).integers(count, size=count)
+            picks = np.random.default_rng([seed, Purpose.WORDS, replicate]).integers(
+                count, size=count
+            )
             row[is_drawn] = np.bincount(picks, minlength=count)
     return copies
 

@@ -80,7 +80,17 @@ def _cube_blocks(
     photos = [task("draw-photos", first.draw, seed, replicates, block) for block in first.blocks]
     is_drawn, blocks = task("mark-drawn", np.greater, copies, 0), first.blocks
     return [
-        task("resample-photos", resampled_block, cube, blocks[i], blocks[j], photos[i], photos[j], is_drawn, groups)
+        task(
+            "resample-photos",
+            resampled_block,
+            cube,
+            blocks[i],
+            blocks[j],
+            photos[i],
+            photos[j],
+            is_drawn,
+            groups,
+        )
         for cube in (task("open-cube", getitem, cubes, name) for name in cubes)
         for i, j in upper_tiles(blocks)
     ]

@@ -68,10 +68,14 @@ def resampled_block(
     views = {"distance": (forward + backward.transpose(1, 0, 2)).transpose(2, 0, 1) / (2 * size)}
     if "centroid_distance" in cube.views:
         left, right = (
-            (copies.transpose(0, 2, 1) / np.float32(size) @ cube.sets.read(block)).transpose(1, 0, 2)
+            (copies.transpose(0, 2, 1) / np.float32(size) @ cube.sets.read(block)).transpose(
+                1, 0, 2
+            )
             for copies, block in ((ours, rows), (theirs, columns))
         )
-        views["centroid_distance"] = euclidean(left - left[0, 0], right - left[0, 0])  # small numbers round less
+        views["centroid_distance"] = euclidean(
+            left - left[0, 0], right - left[0, 0]
+        )  # small numbers round less
     in_store = np.zeros((len(is_drawn), len(cube.words)), bool)
     in_store[:, cube.positions] = is_drawn
     wanted = in_store[:, rows, None] & in_store[:, None, columns]
@@ -93,7 +97,10 @@ class Unpacker:
         matrices = {view: np.empty((edges[-1],) * 2, np.float32) for view in self._views}
         for index, (i, j) in enumerate(self._pairs):
             rows, columns = slice(edges[i], edges[i + 1]), slice(edges[j], edges[j + 1])
-            shape, start = (rows.stop - rows.start, columns.stop - columns.start), self._offsets[index]
+            shape, start = (
+                (rows.stop - rows.start, columns.stop - columns.start),
+                self._offsets[index],
+            )
             self._offsets[index] += shape[0] * shape[1]
             for view, matrix in matrices.items():
                 block = self._blocks[index][view][start : self._offsets[index]].reshape(shape)

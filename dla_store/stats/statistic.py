@@ -37,7 +37,9 @@ class Scores:
     def __call__(self, sample: Sample) -> np.ndarray:
         design, is_drawn = self.design.resampled(sample.copies), sample.copies > 0
         scores = np.zeros((len(self.systems), len(self.points), len(TASKS) + 1, len(is_drawn)))
-        usable = [i for i, point in enumerate(self.points) if not design.is_degenerate(point.rivals)]
+        usable = [
+            i for i, point in enumerate(self.points) if not design.is_degenerate(point.rivals)
+        ]
         for system, own in zip(self.systems, scores, strict=True):
             learner = system.learner(sample.matrices)
             for i in usable:

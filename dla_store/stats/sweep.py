@@ -1,6 +1,6 @@
 """The `sweep` stage: accuracy with less text, or with fewer photos."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -27,14 +27,16 @@ from dla_store.trials.matrices import Matrices, StoredMatrix, load
 from dla_store.trials.system import System
 from dla_store.vectors.text import Source, Text
 
-# The matrices that a smaller study changes, and the words that its text lacks.
-Reduced = tuple[Matrices, np.ndarray]
+# The matrices that a smaller study changes, and for each measure the words that its text lacks.
+Reduced = tuple[Matrices, Mapping[str, np.ndarray]]
 
 
 def sweep(workspace: Workspace, settings: Sweep) -> xr.DataTree:
     """A result for each amount that is swept, while the others stay whole."""
     experiment = Experiment(workspace, settings)
-    sizes = {axis: _sizes(experiment, settings, axis) for axis in AMOUNTS if getattr(settings, axis)}
+    sizes = {
+        axis: _sizes(experiment, settings, axis) for axis in AMOUNTS if getattr(settings, axis)
+    }
     results = {}
     for axis, own in sizes.items():
         build = partial(_build, experiment, settings, axis, own)
@@ -56,7 +58,9 @@ def _sizes(experiment: Experiment, settings: Sweep, axis: str) -> list[int]:
     whole = _whole(experiment.workspace, axis)
     sizes = sorted({whole if size == "max" else size for size in getattr(settings, axis)})
     if sizes[-1] > whole:
-        raise InputError(f"{option(axis)} {sizes[-1]:,} is more than the store's {whole:,}. Use max.")
+        raise InputError(
+            f"{option(axis)} {sizes[-1]:,} is more than the store's {whole:,}. Use max."
+        )
     return sizes
 
 
@@ -66,7 +70,9 @@ def _build(
     design, points, seed = experiment.design, experiment.points, settings.seed
     whole = _whole(experiment.workspace, axis)
     # Every repeat of the whole is the same.
-    cases = [(size, repeat * (size < whole)) for size in sizes for repeat in range(settings.repeats)]
+    cases = [
+        (size, repeat * (size < whole)) for size in sizes for repeat in range(settings.repeats)
+    ]
     distinct = list(dict.fromkeys(cases))
     full = task("load-distances", load, experiment.stored(systems))
     score = partial(_score, systems, design, points, seed, axis == "candidate_images")
@@ -102,26 +108,42 @@ def _less_text(
     measures = {s.paths[0]: measure_named(experiment.workspace, s.measure).of_text for s in systems}
     seeds = [experiment.settings.seed, Purpose.SWEEP]
     return [
-        task("measure-sample", _measure, measures, experiment.words, text, segments, size, [*seeds, repeat])
+        task(
+            "measure-sample",
+            _measure,
+            measures,
+            experiment.words,
+            text,
+            segments,
+            size,
+            [*seeds, repeat],
+        )
         for size, repeat in cases
     ]
 
 
 def _measure(
-    measures: dict[str, OfText], words: list[str], text: Text, segments: np.ndarray, size: int, seed: list[int]
+    measures: dict[str, OfText],
+    words: list[str],
+    text: Text,
+    segments: np.ndarray,
+    size: int,
+    seed: list[int],
 ) -> Reduced:
     sample = text.sample(segments, size, np.random.default_rng(seed))
-    matrices, is_unseen = {}, np.zeros(len(words), bool)
+    matrices, unseen = {}, {}
     for path, of_text in measures.items():
         seen, distances = of_text(sample, words)
         is_seen = np.isin(words, seen)
         block = graphs.whole(path, distances, len(seen))
         # An unseen word is at the mean distance from every other, which says nothing about it.
-        matrix = np.full((len(words),) * 2, block.sum() / max(1, block.size - len(seen)), np.float32)
+        matrix = np.full(
+            (len(words),) * 2, block.sum() / max(1, block.size - len(seen)), np.float32
+        )
         matrix[np.ix_(is_seen, is_seen)] = block
         np.fill_diagonal(matrix, 0)
-        matrices[path], is_unseen = matrix, is_unseen | ~is_seen
-    return matrices, is_unseen
+        matrices[path], unseen[path] = matrix, np.flatnonzero(~is_seen)
+    return matrices, unseen
 
 
 def photo_order(seed: int, repeat: int, counts: np.ndarray) -> np.ndarray:
@@ -140,10 +162,14 @@ def _fewer_photos(
     for feature in features if size < _whole(workspace, axis) else ():
         sets = photo_sets(workspace, feature)
         fewer = sets.first(size, photo_order(experiment.settings.seed, repeat, sets.counts))
-        lazy = graphs.appearance(feature, pictured, fewer, sets if axis == "candidate_images" else None)
+        lazy = graphs.appearance(
+            feature, pictured, fewer, sets if axis == "candidate_images" else None
+        )
         for view, matrix in loaded(f"Comparing {size} photos a word", lazy[views]).items():
-            matrices[f"appearance/{feature}/{view}"] = StoredMatrix.over(experiment.words, matrix).load()
-    return matrices, np.zeros(len(experiment.words), bool)
+            matrices[f"appearance/{feature}/{view}"] = StoredMatrix.over(
+                experiment.words, matrix
+            ).load()
+    return matrices, {}
 
 
 def _score(
@@ -156,12 +182,14 @@ def _score(
     reduced: Reduced,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Accuracy by system, point and task, and each system's count of unseen words."""
-    changed, is_unseen = reduced
-    accuracies = []
-    for system in systems:
+    changed, unseen = reduced
+    accuracies, lacking = [], [unseen.get(s.paths[0], np.zeros(0, int)) for s in systems]
+    for system, words in zip(systems, lacking, strict=True):
         learner = system.learner({**full, **changed}, full if only_candidates else None)
         for point in points:
             found = scoring.outcome(learner, design, point, [seed])
-            found.credit[:, is_unseen] = found.weight[is_unseen] / (point.rivals + 1)
+            found.credit[:, words] = found.weight[words] / (point.rivals + 1)
             accuracies.append(found.accuracy)
-    return np.reshape(accuracies, (len(systems), len(points), -1)), np.full(len(systems), is_unseen.sum())
+    return np.reshape(accuracies, (len(systems), len(points), -1)), np.array(
+        list(map(len, lacking))
+    )

@@ -151,7 +151,9 @@ SCHEMA = {
         "Distances between the words' sets of photos.",
         {
             "distance": Variable("word other_word", "float32", "Mean of `nearest`, both ways"),
-            "centroid_distance": Variable("word other_word", "float32", "Between the words' mean vectors"),
+            "centroid_distance": Variable(
+                "word other_word", "float32", "Between the words' mean vectors"
+            ),
             "nearest": Variable(
                 "word image other_word", "float32", "To the other word's closest photo", _FEW_WORDS
             ),
@@ -199,7 +201,9 @@ SCHEMA = {
                 slope="The change in score for one unit of the predictor",
                 **{f"slope_{end}": meaning for end, meaning in _INTERVAL.items()},
             ),
-            **_floats("known rivals predictor replicate", True, slope_replicates="In each replicate"),
+            **_floats(
+                "known rivals predictor replicate", True, slope_replicates="In each replicate"
+            ),
         },
     ),
     "results/curriculum-*": Group(
@@ -223,9 +227,13 @@ SCHEMA = {
         "Accuracy with less data. `amount` is `tokens`, `images_per_word` or `candidate_images`.",
         {
             **_CURVE,
-            **_floats(f"{_BY_TASK} amount", accuracy="The mean of the repeats", sd="Their deviation"),
+            **_floats(
+                f"{_BY_TASK} amount", accuracy="The mean of the repeats", sd="Their deviation"
+            ),
             **_floats(f"{_BY_TASK} amount repeat", repeats="The accuracy of each"),
-            "unseen": Variable("amount repeat", "int64", "Words that the sample lacks", optional=True),
+            "unseen": Variable(
+                "amount repeat", "int64", "Words that the sample lacks", optional=True
+            ),
         },
     ),
     "results/align-*": Group(

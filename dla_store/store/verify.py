@@ -46,9 +46,13 @@ def find_faults(store: Store) -> list[tuple[str, str, str]]:
         descriptions = {file: own for file, own in descriptions.items() if file not in missing}
         own_tasks = [task("check-metadata", _check_metadata, folder, descriptions)]
         for key, array in arrays.items():
-            regions = [item for item in shard_regions(array).items() if f"{key}/{item[0]}" not in missing]
+            regions = [
+                item for item in shard_regions(array).items() if f"{key}/{item[0]}" not in missing
+            ]
             parts = spans(len(regions), _FILES_A_TASK)
-            own_tasks += [task("check-shards", _check_shards, folder, key, regions[p]) for p in parts]
+            own_tasks += [
+                task("check-shards", _check_shards, folder, key, regions[p]) for p in parts
+            ]
         owners, tasks = owners + [name] * len(own_tasks), tasks + own_tasks
     runner().require(store.location / METADATA)
     for name, found in zip(owners, compute("Verifying", tasks), strict=True):
@@ -71,7 +75,9 @@ def _check_metadata(folder: Location, expected: dict[str, Node]) -> list[Fault]:
     return faults
 
 
-def _check_shards(folder: Location, key: str, regions: list[tuple[str, tuple[slice, ...]]]) -> list[Fault]:
+def _check_shards(
+    folder: Location, key: str, regions: list[tuple[str, tuple[slice, ...]]]
+) -> list[Fault]:
     faults = []
     for file, region in regions:
         try:

@@ -11,7 +11,7 @@ from dla_store.settings import Ingest
 from dla_store.text.formats import FORMATS, plain
 
 PIECE_BYTES = 32 << 20
-_TYPICAL_COMPRESSION = 4
+TYPICAL_COMPRESSION = 4
 _COST_OF_A_FILE = 16 << 10
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying)(\.(txt|md))?")
 _NEVER_TEXT = re.compile(r"(image|audio|video)/|application/(pdf|msword|vnd|zip)")
@@ -51,7 +51,7 @@ def split_into_pieces(
     room = 0
     for file, name in files:
         for segment in _segments(file, name, settings, piece_bytes):
-            cost = segment.file.size * (_TYPICAL_COMPRESSION if file.compression else 1)
+            cost = segment.file.size * (TYPICAL_COMPRESSION if file.compression else 1)
             cost += _COST_OF_A_FILE
             if cost > room:
                 pieces.append([])

@@ -22,6 +22,7 @@ from dla_store.text import graphs, numbering, pieces
 from dla_store.text.formats import FORMATS
 
 READING = ("format", "encoding", "line_is_document", "text_column", "speakers", "ages")
+BYTES_A_BYTE = 1.5  # of disk for each of text, working files included
 
 
 def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: bool) -> list[Step]:
@@ -93,7 +94,7 @@ def _build(
     settings: Ingest,
 ) -> xr.Dataset:
     scratch = workspace.scratch(recipe)
-    workspace.require_space("The corpus", 1.5 * sum(file.size for file, _ in texts))
+    workspace.require_space("The corpus", BYTES_A_BYTE * sum(file.size for file, _ in texts))
     jobs = [
         partial(numbering.number_piece, f"part-{index}", segments, settings, scratch)
         for index, segments in enumerate(

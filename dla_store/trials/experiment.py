@@ -78,11 +78,10 @@ class Experiment(Material):
                 f"{len(self.design.test)} in all. Ask for fewer rivals, or test more words."
             )
         most = self.design.capacity(rivals)
-        asked = self.settings.known or (
-            *(2**power for power in range(1, max(most, 1).bit_length())),
-            "max",
+        named = {"max": [most], "curve": [*(2**n for n in range(1, most.bit_length())), most]}
+        sizes = sorted(
+            {size for one in self.settings.known for size in named.get(str(one)) or [int(one)]}
         )
-        sizes = sorted({most if size == "max" else int(size) for size in asked})
         if impossible := [size for size in sizes if not FEWEST_KNOWN <= size <= most]:
             remedy = (
                 f"Choose from {FEWEST_KNOWN} to {most}, or max"

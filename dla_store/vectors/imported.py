@@ -76,7 +76,9 @@ def read(file: File, listed: Sequence[str]) -> dict[str, np.ndarray]:
             if not key or key in settled or (number >= FIRST_WORDS and key not in wanted):
                 continue
             word = wanted.setdefault(key, label(spelling))
-            if (spelling.islower() or word not in found) and (vector := _parsed(file, spelling, values)).any():
+            if (spelling.islower() or word not in found) and (
+                vector := _parsed(file, spelling, values)
+            ).any():
                 found[word] = vector
                 if spelling.islower():
                     settled.add(key)
@@ -102,7 +104,9 @@ def _entries(file: File, stream: IO[bytes]) -> Iterator[tuple[str, bytes | np.nd
     width = int(header[2]) if header else len(first.split()) - 1
     if not 2 <= width <= _LONGEST_LINE:
         raise InputError(f"{file} holds no word vectors. Give a word and its numbers on each line.")
-    lines = itertools.chain([] if header else [first], iter(partial(stream.readline, _LONGEST_LINE), b""))
+    lines = itertools.chain(
+        [] if header else [first], iter(partial(stream.readline, _LONGEST_LINE), b"")
+    )
     entries = _binary(io.BufferedReader(stream), width) if is_binary else _text(file, lines, width)  # type: ignore[type-var]
     count = 0
     for count, (word, values) in enumerate(entries, 1):  # noqa: B007

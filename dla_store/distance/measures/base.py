@@ -46,7 +46,9 @@ def corpus_measure(title: str, of_text: OfText) -> Measure:
     def measure(store: Store, listed: list[str], _: Measures) -> Measured:
         frequent = store.open("coals").indexes["word"]
         words = [word for word in listed if word in frequent]
-        return Measured(words, task("read-corpus", _on_whole_corpus, of_text, Source.of(store), words))
+        return Measured(
+            words, task("read-corpus", _on_whole_corpus, of_text, Source.of(store), words)
+        )
 
     return Measure(title, ("coals",), measure, of_text=of_text)
 
@@ -60,7 +62,9 @@ def wordnet_measure(title: str, of_senses: Callable[[Any, list[list[Any]]], Dist
 
     def measure(store: Store, listed: list[str], settings: Measures) -> Measured:
         reader = wordnet.open_wordnet(_wordnet(title, store, settings))
-        senses = dict(zip(listed, wordnet.senses_of(reader, store.open("words"), listed), strict=True))
+        senses = dict(
+            zip(listed, wordnet.senses_of(reader, store.open("words"), listed), strict=True)
+        )
         words = [word for word in listed if senses[word]]
         left_out = [(word, "no noun in WordNet") for word in listed if not senses[word]]
         return Measured(words, of_senses(reader, [senses[word] for word in words]), left_out)

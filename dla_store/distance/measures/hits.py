@@ -34,7 +34,9 @@ def _resources(_: Store, settings: Measures, stored: Mapping[str, Any]) -> Mappi
 def _read(file: File) -> dict[frozenset[str], float]:
     table = read_table(file, ["word", "other_word", "hits"])
     counts = typed_column(file, "hits", table.columns["hits"], must_be_numbers=True)
-    rows = zip(table.row_numbers, table.columns["word"], table.columns["other_word"], counts, strict=True)
+    rows = zip(
+        table.row_numbers, table.columns["word"], table.columns["other_word"], counts, strict=True
+    )
     hits: dict[frozenset[str], float] = {}
     for number, word, other, count in rows:
         key = frozenset(map(identity, (word, other or word)))
@@ -55,7 +57,9 @@ def _measure(_: Store, listed: list[str], settings: Measures) -> Measured:
     try:
         together = [[hits[frozenset([a, b])] for b in keys.values()] for a in keys.values()]
     except KeyError as pair:
-        raise InputError(f"{file} has no row for {' with '.join(sorted(pair.args[0]))}. Add it.") from None
+        raise InputError(
+            f"{file} has no row for {' with '.join(sorted(pair.args[0]))}. Add it."
+        ) from None
     left_out = [(word, "no hit count") for word in listed if word not in keys]
     return Measured(list(keys), GoogleDistances(np.array(together), total), left_out)
 

@@ -32,10 +32,13 @@ class Climbs:
         entries = entries[np.argsort(self.ancestors[entries], kind="stable")]
         owners = np.searchsorted(self.edges, entries, "right") - 1 - columns.start
         starts, stops = (
-            np.searchsorted(self.ancestors[entries], self.ancestors, side) for side in ("left", "right")
+            np.searchsorted(self.ancestors[entries], self.ancestors, side)
+            for side in ("left", "right")
         )
         block = np.full((rows.stop - rows.start, columns.stop - columns.start), _UNRELATED)
-        _meet(self.edges[rows.start :], self.costs, starts, stops, owners, self.costs[entries], block)
+        _meet(
+            self.edges[rows.start :], self.costs, starts, stops, owners, self.costs[entries], block
+        )
         return block
 
 
@@ -76,7 +79,9 @@ def path_lengths(wordnet: Any, senses: list[list[Any]]) -> Distances:
 def jiang_conrath(wordnet: Any, senses: list[list[Any]], smoothing: int = 1) -> Distances:
     counts = subtree_counts(wordnet, smoothing)
     return _climbing(
-        wordnet, senses, lambda sense, ancestor, _: math.log(counts[ancestor] / (counts[sense] or math.nan))
+        wordnet,
+        senses,
+        lambda sense, ancestor, _: math.log(counts[ancestor] / (counts[sense] or math.nan)),
     )
 
 
@@ -87,7 +92,9 @@ def subtree_counts(wordnet: Any, smoothing: int) -> Counter[int]:
     try:
         tagged = hierarchy.semcor_counts(wordnet)
     except OSError:
-        raise InputError("jcs needs WordNet's cntlist.rev, which this copy lacks. Use another.") from None
+        raise InputError(
+            "jcs needs WordNet's cntlist.rev, which this copy lacks. Use another."
+        ) from None
     counts = Counter({offset: tagged[offset] + smoothing for offset in parents})
     waiting = Counter(parent for own in parents.values() for parent in own)
     ready = [offset for offset in parents if not waiting[offset]]

@@ -34,7 +34,9 @@ def _of_text(text: Text, words: list[str]) -> tuple[list[str], Distances]:
     n_pages, page_length, on_open_page = 0, 0, np.zeros(0, np.int32)
     for block in text.blocks(rows.entries.shape[1]):
         size = block.stop - block.start
-        documents = np.union1d(np.flatnonzero(block.opens[block.start : block.stop]), [-page_length])
+        documents = np.union1d(
+            np.flatnonzero(block.opens[block.start : block.stop]), [-page_length]
+        )
         starts = cut(documents, size, PAGE)
         found = block.find(patterns)
         pages = np.searchsorted(starts, found[:, 0] - block.start, "right") - 1
@@ -42,7 +44,11 @@ def _of_text(text: Text, words: list[str]) -> tuple[list[str], Distances]:
         hits = np.concatenate([on_open_page, found[:, 2]])
         is_open = pages == len(starts) - 1
         _add_pages(together, pages[~is_open], hits[~is_open])
-        n_pages, page_length, on_open_page = n_pages + len(starts) - 1, size - starts[-1], hits[is_open]
+        n_pages, page_length, on_open_page = (
+            n_pages + len(starts) - 1,
+            size - starts[-1],
+            hits[is_open],
+        )
     _add_pages(together, np.zeros_like(on_open_page), on_open_page)
     seen = np.flatnonzero(np.diagonal(together))
     return [words[row] for row in seen], GoogleDistances(together[np.ix_(seen, seen)], n_pages + 1)

@@ -12,7 +12,10 @@ from dla_store.distance.measures.base import Measure, Measured
 def _distances(words: list[str], rows: slice, columns: slice) -> np.ndarray:
     """These weights give twice the mean length less the Needleman-Wunsch score."""
     costs = process.cdist(
-        words[rows], words[columns], scorer=Levenshtein.distance, scorer_kwargs={"weights": (3, 3, 4)}
+        words[rows],
+        words[columns],
+        scorer=Levenshtein.distance,
+        scorer_kwargs={"weights": (3, 3, 4)},
     )
     return np.asarray(costs / 2)
 

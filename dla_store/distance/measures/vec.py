@@ -18,7 +18,11 @@ from dla_store.vectors.language import function_words
 
 _LINKS = (
     *("hypernyms", "instance_hypernyms", "hyponyms", "instance_hyponyms"),
-    *(f"{kind}_{link}" for kind in ("member", "part", "substance") for link in ("holonyms", "meronyms")),
+    *(
+        f"{kind}_{link}"
+        for kind in ("member", "part", "substance")
+        for link in ("holonyms", "meronyms")
+    ),
 )
 _COLUMNS_A_STEP = 4096
 
@@ -51,7 +55,9 @@ def _incidence(texts: list[set[str]], columns: dict[str, int]) -> sparse.csr_arr
     rows = [[columns[word] for word in text if word in columns] for text in texts]
     cells = np.fromiter(itertools.chain.from_iterable(rows), np.int32)
     edges = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return sparse.csr_array((np.ones(len(cells), np.float32), cells, edges), (len(rows), len(columns)))
+    return sparse.csr_array(
+        (np.ones(len(cells), np.float32), cells, edges), (len(rows), len(columns))
+    )
 
 
 @cache

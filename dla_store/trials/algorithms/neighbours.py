@@ -60,7 +60,9 @@ class Proxy(Learner):
             for task, (given, sought) in enumerate([(self._words, look), (look, self._words)]):
                 copies = np.zeros(max(given.distances.shape), np.int32)
                 means = scores[task, feature]
-                _means(given.order, given.distances, sought.distances, *trials, ks[task], copies, means)
+                _means(
+                    given.order, given.distances, sought.distances, *trials, ks[task], copies, means
+                )
                 means *= (1 if self.farthest else -1) / sought.deviation
         return np.ascontiguousarray(np.moveaxis(scores, 2, 0))
 

@@ -8,8 +8,8 @@ from dla_store.trials.algorithms.base import Learner, Study
 from dla_store.trials.design import Point, Trials
 
 # Fixed beforehand, on the Tiny ImageNet photos. Each kernel's mean eigenvalue is 1.
-WORD_PENALTY, LOOK_PENALTY = 4.0, 1.0
-NEAREST_SHARE = 0.3
+WORD_PENALTY, LOOK_PENALTY = 8.0, 1.0
+NEAREST_SHARE = 0.2
 MOST_WORDS = 3000
 
 
@@ -28,10 +28,13 @@ class Ridge(Learner):
         known = study.known or study
         words = word_kernel(study.words)
         # For each domain: the candidates' kernel, the known words' kernel and the penalty.
-        self._domains = [(words, words, WORD_PENALTY)] + [
-            (look_kernel(ours, theirs), look_kernel(theirs, theirs), LOOK_PENALTY)
-            for ours, theirs in zip(study.looks, known.looks, strict=True)
-        ]
+        self._domains = [(words, words, WORD_PENALTY)]
+        for ours, theirs in zip(study.looks, known.looks, strict=True):
+            among_known = look_kernel(theirs, theirs)
+            # Nearest-photo distances are not Euclidean, and a negative eigenvalue would cancel
+            # the penalty.
+            lowest = np.linalg.eigvalsh(_centred(among_known))[0]
+            self._domains.append((look_kernel(ours, theirs), among_known, LOOK_PENALTY - lowest))
 
     def trials_a_set(self, point: Point) -> int:
         return max(64, 2 * point.known)
@@ -40,13 +43,22 @@ class Ridge(Learner):
         scores = np.zeros((2, 1, *trials.candidates.shape[::-1]))
         edges = np.searchsorted(trials.sets, np.arange(len(trials.known) + 1))
         for index, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
-            known, copies = np.unique(trials.known[index, : trials.sizes[index]], return_counts=True)
+            known, copies = np.unique(
+                trials.known[index, : trials.sizes[index]], return_counts=True
+            )
             words, candidates = np.unique(trials.candidates[start:stop], return_inverse=True)
             places = np.searchsorted(known, words).clip(max=len(known) - 1)
             places[known[places] != words] = -1
-            rows = np.array([_solved(*domain, known, copies, words, places) for domain in self._domains])
+            rows = np.array(
+                [_solved(*domain, known, copies, words, places) for domain in self._domains]
+            )
             _score(rows, candidates, places, copies.astype(float), scores[:, 0], start)
         return scores
+
+
+def _centred(matrix: np.ndarray) -> np.ndarray:
+    matrix = matrix - matrix[: matrix.shape[1]].mean(axis=0)
+    return np.asarray(matrix - matrix.mean(axis=1, keepdims=True))
 
 
 def word_kernel(distances: np.ndarray) -> np.ndarray:
@@ -55,14 +67,9 @@ def word_kernel(distances: np.ndarray) -> np.ndarray:
     A word's likeness to itself is mostly its own sampling noise, so it is first set to zero.
     """
     size = distances.shape[1]
-
-    def centred(matrix: np.ndarray) -> np.ndarray:
-        matrix = matrix - matrix[:size].mean(axis=0)
-        return np.asarray(matrix - matrix.mean(axis=1, keepdims=True))
-
-    likeness = centred(-distances.astype(float))
+    likeness = _centred(-distances.astype(float))
     np.fill_diagonal(likeness, 0)
-    likeness = centred(likeness)
+    likeness = _centred(likeness)
     values, vectors = np.linalg.eigh(likeness[:size])
     kept = vectors[:, values > 1e-9]
     likeness = likeness @ kept @ kept.T
