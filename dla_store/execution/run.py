@@ -70,7 +70,8 @@ class Runner:
         from dla_store.execution.preflight import check_workers
 
         if self._unchecked:
-            check_workers(client, self._unchecked)
+            # Some were working files of a step that has since finished.
+            check_workers(client, [place for place in self._unchecked if place.exists()])
             self._unchecked = set()
         futures = []
         try:

@@ -1,12 +1,16 @@
 """Labels each pixel with its colour and its oBIF, and counts the labels."""
 
+from typing import Any
+
 import numpy as np
 
 from dla_store.jit import kernel
 
 GRID = 32
 _TRUNCATE = 5
-_STRIP = 1024  # pixels filtered at a time, so that the work stays in the nearest cache
+_TAPS = 5
+_Five = tuple[Any, Any, Any, Any, Any]
+_ROW = 1024  # pixels filtered at a time, so that the work stays in the nearest cache
 _SLOPE, _DARK_BLOB, _LIGHT_BLOB, _DARK_LINE, _LIGHT_LINE, _SADDLE = 1, 9, 10, 11, 15, 19
 _TAN_22_5 = np.float32(np.tan(np.pi / 8))
 _ROOT_HALF = np.float32(np.sqrt(0.5))
@@ -38,32 +42,63 @@ def gaussian_derivatives(sigma: float) -> np.ndarray:
     steps = np.arange(radius + 1) / sigma
     bell = np.exp(-(steps**2) / 2)
     bell /= 2 * bell.sum() - 1
-    return np.array([bell, steps * bell, (steps**2 - 1) * bell], np.float32)
+    filters = np.array([bell, steps * bell, (steps**2 - 1) * bell], np.float32)
+    return np.pad(filters, [(0, 0), (0, -radius % _TAPS)])
 
 
 @kernel
-def _filter(
-    source: np.ndarray, centre: int, stride: int, filters: np.ndarray, order: int, out: np.ndarray
-) -> None:
-    """Filter a flat image along one axis, whose neighbours lie `stride` apart."""
-    sign = np.float32(-1 if order == 1 else 1)
-    weight, middle = filters[order, 0], np.uint64(centre)
-    for at in range(len(out)):
-        out[at] = weight * source[middle + np.uint64(at)]
-    for tap in range(1, filters.shape[1]):
-        weight = filters[order, tap]
-        # Without `max`, LLVM sees a pointer that moves backwards, and will not vectorise.
-        ahead, behind = np.uint64(centre + tap * stride), np.uint64(max(centre - tap * stride, 0))
-        for at in range(len(out)):
-            step = np.uint64(at)
-            out[at] += weight * (source[ahead + step] + sign * source[behind + step])
+def _filter(source: np.ndarray, centre: int, stride: int, filters: np.ndarray, out: np.ndarray) -> None:
+    """Filter a flat image along an axis whose neighbours lie `stride` apart, for all three orders.
+
+    The orders go to the three thirds of `out`. They share each load, as do five taps each store.
+    """
+    middle, second, third = np.uint64(centre), np.uint64(_ROW), np.uint64(2 * _ROW)
+    smooth, bend = filters[0, 0], filters[2, 0]
+    for at in range(np.uint64(_ROW)):
+        out[at], out[second + at] = smooth * source[middle + at], 0
+        out[third + at] = bend * source[middle + at]
+    for tap in range(1, filters.shape[1], _TAPS):
+        weights = _five(filters[0], tap), _five(filters[1], tap), _five(filters[2], tap)
+        ahead, behind = _places(centre + tap * stride, stride), _places(centre - tap * stride, -stride)
+        for at in range(np.uint64(_ROW)):
+            a, b = _values(source, ahead, at), _values(source, behind, at)
+            sums = (a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4])
+            gaps = (a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4])
+            out[at] += _dot(weights[0], sums)
+            out[second + at] += _dot(weights[1], gaps)
+            out[third + at] += _dot(weights[2], sums)
+
+
+@kernel
+def _five(row: np.ndarray, at: int) -> _Five:
+    return row[at], row[at + 1], row[at + 2], row[at + 3], row[at + 4]
+
+
+@kernel
+def _places(first: int, step: int) -> _Five:
+    # Without `max`, LLVM sees a pointer that moves backwards, and will not vectorise.
+    a, b, c = max(first, 0), max(first + step, 0), max(first + 2 * step, 0)
+    d, e = max(first + 3 * step, 0), max(first + 4 * step, 0)
+    return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d), np.uint64(e)
+
+
+@kernel
+def _values(source: np.ndarray, places: _Five, at: int) -> _Five:
+    a, b, c, d, e = places
+    return source[a + at], source[b + at], source[c + at], source[d + at], source[e + at]
+
+
+@kernel
+def _dot(a: _Five, b: _Five) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + a[4] * b[4]
 
 
 @kernel
 def _classify(jet: np.ndarray, epsilon: np.float32, labels: np.ndarray) -> None:
     two = np.float32(2)
-    for at in range(_STRIP):
-        s, x, y, xx, xy, yy = jet[0, at], jet[1, at], jet[2, at], jet[3, at], jet[4, at], jet[5, at]
+    for at in range(_ROW):
+        s, x, xx = jet[0, at], jet[0, _ROW + at], jet[0, 2 * _ROW + at]
+        y, xy, yy = jet[1, at], jet[1, _ROW + at], jet[2, at]
         laplacian, along, across = xx + yy, xx - yy, two * xy
         gamma = np.sqrt(along * along + across * across)
         # The rounded angles of the definition, found by comparisons.
@@ -95,19 +130,11 @@ def obifs(grey: np.ndarray, filters: np.ndarray, epsilon: float) -> np.ndarray:
     """The oBIF of each pixel. The padded image is taken as one long row, which vectorises well."""
     (height, width), radius = grey.shape, filters.shape[1] - 1
     stride = width + 2 * radius
-    labels = np.empty(-(-height * stride // _STRIP) * _STRIP, np.uint16)
-    smoothed = np.empty(_STRIP + -(-2 * radius // 64) * 64, np.float32)
-    padded = np.zeros(len(labels) + len(smoothed) + 2 * radius * stride, np.float32)
+    labels = np.empty(height * stride + _ROW, np.uint16)
+    padded = np.zeros(len(labels) + 2 * radius * stride, np.float32)
     _pad(grey, radius, padded)
-    _label(
-        padded,
-        stride,
-        filters,
-        np.float32(epsilon),
-        smoothed,
-        np.empty((6, _STRIP), np.float32),
-        labels,
-    )
+    work = np.zeros((4, 3 * _ROW + 2 * radius), np.float32)
+    _label(padded, stride, filters, np.float32(epsilon), work[0], work[1:], labels)
     return labels[: height * stride].reshape(height, stride)[:, :width]
 
 
@@ -135,11 +162,9 @@ def _label(
     labels: np.ndarray,
 ) -> None:
     radius, next_pixel = filters.shape[1] - 1, np.int64(1)
-    for start in range(0, len(labels), _STRIP):
+    # A strip's last few labels lack their neighbours, so the next strip does them again.
+    for start in range(0, len(labels) - _ROW, _ROW - 2 * radius):
+        _filter(padded, start + radius * stride, stride, filters, smoothed)
         for y_order in range(3):
-            _filter(padded, start + radius * stride, stride, filters, y_order, smoothed)
-            for x_order in range(3 - y_order):
-                order = x_order + y_order
-                derivative = jet[order * (order + 1) // 2 + y_order]
-                _filter(smoothed, radius, next_pixel, filters, x_order, derivative)
+            _filter(smoothed, y_order * _ROW + radius, next_pixel, filters, jet[y_order])
         _classify(jet, epsilon, labels[start:])

@@ -120,7 +120,6 @@ class _Range(io.RawIOBase):
 
     def __init__(self, location: Location, start: int, stop: int) -> None:
         self._location = location
-        self._filesystem, self._path = location.resolve()
         self._start, self._size, self._position = start, stop - start, 0
 
     def readable(self) -> bool:
@@ -138,12 +137,9 @@ class _Range(io.RawIOBase):
         if wanted <= 0:
             return 0
         start = self._start + self._position
-        content = self._filesystem.cat_file(self._path, start=start, end=start + wanted)
-        if len(content) > wanted:
-            raise InputError(f"{self._location} is not served in parts. Download it first.")
-        buffer[: len(content)] = content
-        self._position += len(content)
-        return len(content)
+        count = self._location.read_into(memoryview(buffer)[:wanted], start)
+        self._position += count
+        return count
 
 
 class _Bounded(io.RawIOBase):

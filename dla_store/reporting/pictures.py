@@ -75,7 +75,7 @@ def encodings(held: Held) -> Plot | None:
 
 
 def example_trials(held: Held) -> Plot | None:
-    """A typical right answer and a typical wrong one, by the paper's own system."""
+    """A right answer and a wrong one, drawn at random, by the paper's own system."""
     store, system = held.store, System(**PAPERS)
     if not all(dataset in store for dataset in system.datasets):
         return None

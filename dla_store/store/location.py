@@ -13,6 +13,8 @@ from fsspec.implementations.local import LocalFileSystem
 from dla_store.errors import InputError
 from dla_store.urls import absolute, redacted
 
+_LOCAL = LocalFileSystem()
+
 
 @dataclass(frozen=True)
 class Location:
@@ -39,7 +41,7 @@ class Location:
     def resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
         """The file system, and the path within it."""
         if self.is_local:
-            return LocalFileSystem(), Path(self.url).as_posix()
+            return _LOCAL, self.url.replace(os.sep, "/")
         try:
             filesystem, path = fsspec.url_to_fs(self.url)
         except (ImportError, ValueError) as error:
@@ -75,6 +77,19 @@ class Location:
     def read(self) -> bytes:
         filesystem, path = self.resolve()
         return bytes(filesystem.cat_file(path))
+
+    def read_into(self, buffer: memoryview, start: int) -> int:
+        """Fill the buffer from a place in the file, as far as that goes. Return how far."""
+        if self.is_local:
+            with open(self.url, "rb", buffering=0) as file:
+                file.seek(start)
+                return file.readinto(buffer)
+        filesystem, path = self.resolve()
+        content = filesystem.cat_file(path, start=start, end=start + len(buffer))
+        if len(content) > len(buffer):
+            raise InputError(f"{self} is not served in parts. Download it first.")
+        buffer[: len(content)] = content
+        return len(content)
 
     def read_json(self) -> Any:
         """The file's content, or None if there is no such file."""

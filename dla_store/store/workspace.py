@@ -46,7 +46,7 @@ class Workspace(Store):
     def ensure(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> xr.Dataset:
         """The dataset for a recipe. `build` makes its graph, and is called only if need be."""
         if not self.has(recipe):
-            self._add(recipe, build())
+            self._add(recipe, build)
         return self.open(recipe.name)
 
     def has(self, recipe: Recipe) -> bool:
@@ -83,8 +83,8 @@ class Workspace(Store):
                 f"{free / 1e9:,.2f} GB free. Make room, or ask for less."
             )
 
-    def _add(self, recipe: Recipe, dataset: xr.Dataset) -> None:
-        folder = self.scratch(recipe).folder / commit.DRAFT_GROUP
+    def _add(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> None:
+        folder, dataset = self.scratch(recipe).folder / commit.DRAFT_GROUP, build()
         write_dataset(folder, recipe.name, dataset, _attributes(recipe, dataset))
         self._adopt(recipe)
         announce(recipe.name, dataset)
@@ -140,9 +140,11 @@ class ReadOnlyWorkspace(Workspace):
     def _adopt(self, recipe: Recipe) -> bool:
         return False
 
-    def _add(self, recipe: Recipe, dataset: xr.Dataset) -> None:
+    def _add(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> None:
         if not self._unsaved:
             log.warning("%s is read-only, so nothing is saved.", self.location)
+        runner().require(self.location / METADATA)
+        dataset = build()
         attributes = _attributes(recipe, dataset)
         self._unsaved[recipe.name] = loaded(f"Computing {recipe.name}", dataset).assign_attrs(
             attributes

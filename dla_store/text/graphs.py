@@ -15,16 +15,9 @@ ENTRIES_A_SHARD = 1 << 20
 
 def corpus(parts: list[numbering.Part], n_entries: int, scratch: Scratch) -> xr.Dataset:
     """The numbered parts as one stream."""
-    tokens, openings, sizes = [], [], []
-    follows_break = True
-    for part in parts:
-        if part.n_tokens:
-            tokens.append(task("renumber-tokens", numbering.load_tokens, part, scratch))
-            openings.append(
-                task("mark-documents", numbering.load_openings, part, follows_break, scratch)
-            )
-            sizes.append(part.n_tokens)
-        follows_break = part.ends_document or (follows_break and not part.n_tokens)
+    sizes = [part.n_tokens for part in parts if part.n_tokens]
+    streams = [task("renumber-tokens", numbering.load_stream, p, scratch) for p in parts if p.n_tokens]
+    tokens, openings = ([task("pick", itemgetter(i), both) for both in streams] for i in (0, 1))
     vocabulary = task("load-vocabulary", numbering.load_vocabulary, scratch)
     columns = {"form": object, "lemma": object, "occurrences": np.int64}
     by_entry = {

@@ -5,7 +5,7 @@ Zarr needs an array's length before anything is written, so the parts wait in wo
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,20 +22,19 @@ _RUNS_A_PART = 8 << 20
 _OPENINGS = re.compile("|".join(f"(?P<{name}>{known.opening})" for name, known in FORMATS.items()))
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """What is known of a working file without opening it."""
 
     name: str
     n_tokens: int
-    ends_document: bool
+    follows_break: bool
 
 
 def number_piece(
     name: str, segments: list[Segment], settings: Ingest, scratch: Scratch
-) -> list[tuple[str, int, bool]]:
+) -> list[str]:
     """Save a piece as one part, or as several if it cannot be cut beforehand."""
-    parts: list[tuple[str, int, bool]] = []
+    parts: list[str] = []
     numbering, runs, held = kernels.Numbering(), [], 0
     for segment in segments:
         table = tokens.SPACED if FORMATS[segment.format].has_lemmas else tokens.PROSE
@@ -79,63 +78,59 @@ def _encoded(texts: list[str], settings: Ingest) -> bytes:
     return block.replace(b"\n", b"\n\n") if settings.line_is_document else block
 
 
-def _save(
-    name: str, numbering: kernels.Numbering, blocks: list[np.ndarray], scratch: Scratch
-) -> tuple[str, int, bool]:
-    runs = np.concatenate(blocks)
-    entries_by_run = [tokens.entries_of(run) for run in numbering.runs()]
-    lengths = np.fromiter(map(len, entries_by_run), np.int32, len(entries_by_run))
-    counts = np.zeros(len(lengths), np.int64)
+def _save(name: str, numbering: kernels.Numbering, blocks: list[np.ndarray], scratch: Scratch) -> str:
+    runs, counts = np.concatenate(blocks), np.zeros(numbering.count, np.int64)
     kernels.tally(runs, counts)
-    occurrences = np.repeat(counts, lengths)
-    n_tokens = int(occurrences.sum())
-    stream, opens = np.empty(n_tokens, np.int32), np.zeros(n_tokens + 1, bool)
-    kernels.runs_to_tokens(runs, np.concatenate([[0], np.cumsum(lengths)]), stream, opens)
-    spelled = " ".join(entry for entries in entries_by_run for entry in entries).encode()
-    scratch.save(
-        name,
-        {
-            "tokens": stream,
-            "openings": np.flatnonzero(opens[:-1]),
-            "entries": np.frombuffer(spelled, np.uint8),
-            "occurrences": occurrences,
-        },
-    )
-    return name, n_tokens, bool(opens[-1])
+    breaks = np.flatnonzero(runs == kernels.BREAK)
+    after_last_break = np.zeros_like(counts)
+    kernels.tally(runs[breaks[-1] if len(breaks) else 0 :], after_last_break)
+    arrays = {"runs": runs, "spelled": numbering.spelled(), "counts": counts}
+    scratch.save(name, arrays | {"tail": after_last_break > 0, "has_break": np.array(len(breaks) > 0)})
+    return name
 
 
-def merge_vocabularies(parts: list[Part], scratch: Scratch) -> int:
-    """Save the one vocabulary, commonest first, and each part's numbers in it. Return its size."""
+def merge_vocabularies(names: list[str], scratch: Scratch) -> tuple[list[Part], int]:
+    """Save the one vocabulary, commonest first, and each part's runs in it. Return its size too."""
+    runs, totals = kernels.Numbering(), np.zeros(0, np.int64)
+    for name in names:
+        spelled, counts = scratch.load(name, "spelled", "counts")
+        numbers = runs.number(spelled, tokens.SPACED)
+        totals = np.pad(totals, (0, runs.count - len(totals)))
+        totals[numbers] += counts
+    offsets, entries = _save_vocabulary(runs.runs(), totals, scratch)
+    parts, follows_break = [], True
+    for name in names:
+        spelled, counts, tail, has_break = scratch.load(name, "spelled", "counts", "tail", "has_break")
+        numbers = runs.number(spelled, tokens.SPACED)
+        lengths = offsets[numbers + 1] - offsets[numbers]
+        own = np.concatenate([[0], np.cumsum(lengths)])
+        places = np.repeat(offsets[numbers] - own[:-1], lengths) + np.arange(own[-1])
+        scratch.save(f"{name}-entries", {"offsets": own.astype(np.int32), "entries": entries[places]})
+        parts.append(Part(name, int(counts @ lengths), follows_break))
+        follows_break = bool((follows_break or has_break) and not lengths[tail].any())
+    return parts, int(entries.max(initial=-1)) + 1
+
+
+def _save_vocabulary(runs: list[str], totals: np.ndarray, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each run's entries start, and the entries."""
     numbering = kernels.Numbering()
-    totals = np.zeros(0, np.int64)
-    renumberings = []
-    for part in parts:
-        entries, occurrences = scratch.load(part.name, "entries", "occurrences")
-        numbers = numbering.number(entries, tokens.SPACED)
-        counted = np.bincount(numbers, occurrences, minlength=len(totals)).astype(np.int64)
-        counted[: len(totals)] += totals
-        totals = counted
-        renumberings.append(numbers)
-    order = np.argsort(-totals, kind="stable")
-    rank = np.argsort(order).astype(np.int32)
-    for part, numbers in zip(parts, renumberings, strict=True):
-        scratch.save(f"{part.name}-numbers", {"numbers": rank[numbers]})
+    marked = numbering.number("".join([f"{tokens.entries_of(run)} .\n\n" for run in runs]).encode(), tokens.ENTRIES)
+    ends = np.flatnonzero(marked == kernels.BREAK)
+    offsets, entries = np.append(0, ends - np.arange(len(ends))), marked[marked != kernels.BREAK]
+    occurrences = np.bincount(entries, np.repeat(totals, np.diff(offsets))).astype(np.int64)
+    order = np.argsort(-occurrences, kind="stable")
     spelled = " ".join(np.array(numbering.runs(), object)[order]).encode()
-    entries = np.frombuffer(spelled, np.uint8)
-    scratch.save("vocabulary", {"entries": entries, "occurrences": totals[order]})
-    return len(totals)
+    scratch.save("vocabulary", {"entries": np.frombuffer(spelled, np.uint8), "occurrences": occurrences[order]})
+    return offsets, np.argsort(order).astype(np.int32)[entries]
 
 
-def load_tokens(part: Part, scratch: Scratch) -> np.ndarray:
-    (numbers,) = scratch.load(f"{part.name}-numbers", "numbers")
-    return numbers[scratch.load(part.name, "tokens")[0]]
-
-
-def load_openings(part: Part, follows_break: bool, scratch: Scratch) -> np.ndarray:
-    opens = np.zeros(part.n_tokens, bool)
-    opens[scratch.load(part.name, "openings")[0]] = True
-    opens[0] |= follows_break
-    return opens
+def load_stream(part: Part, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
+    """The part's tokens, and which of them open a document."""
+    stream, opens = np.empty(part.n_tokens, np.int32), np.zeros(part.n_tokens, bool)
+    opens[0] = part.follows_break
+    tables = scratch.load(f"{part.name}-entries", "offsets", "entries")
+    kernels.runs_to_tokens(*scratch.load(part.name, "runs"), *tables, stream, opens)
+    return stream, opens
 
 
 def load_vocabulary(scratch: Scratch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

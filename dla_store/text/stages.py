@@ -102,10 +102,10 @@ def _build(
         )
     ]
     numbered = scratch.once("Reading the corpus", "tokenise", jobs)
-    parts = [numbering.Part(*part) for piece in numbered for part in piece]
-    if not any(part.n_tokens for part in parts):
+    merge = partial(numbering.merge_vocabularies, [name for own in numbered for name in own], scratch)
+    ((merged, n_entries),) = scratch.once("Merging vocabularies", "merge-vocabularies", [merge])
+    if not n_entries:
         hint = "--speakers and --ages" if settings.speakers or settings.ages else "the path"
         raise InputError(f"{_named(settings)} is empty: it holds no words. Check {hint}.")
-    merge = partial(numbering.merge_vocabularies, parts, scratch)
-    (n_entries,) = scratch.once("Merging vocabularies", "merge-vocabularies", [merge])
+    parts = [numbering.Part(*part) for part in merged]
     return graphs.corpus(parts, n_entries, scratch).assign(remark_variables(strays))

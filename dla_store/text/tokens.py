@@ -12,7 +12,9 @@ LEMMA_MARK = "\x1f"
 MAX_TOKEN_LENGTH = 1 << 16
 
 # A run of prose holds every byte that could belong to a token. Any other run ends at white space.
-PROSE = byte_table(f"{string.ascii_letters}{string.digits}'-".encode() + bytes(range(128, 256)))
+_IN_A_TOKEN = f"{string.ascii_letters}{string.digits}'-".encode() + bytes(range(128, 256))
+PROSE = byte_table(_IN_A_TOKEN)
+ENTRIES = byte_table(_IN_A_TOKEN + LEMMA_MARK.encode())
 SPACED = byte_table(LEMMA_MARK.encode() + bytes(range(33, 256)))
 
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
@@ -24,15 +26,15 @@ def tokenise(text: str) -> list[str]:
     return [token.removesuffix("'s") for token in _TOKEN.findall(fold(text))]
 
 
-def entries_of(run: str) -> list[str]:
-    """A run's vocabulary entries: forms, each with its lemma if the run gives one."""
-    if run.isascii() and run.isalnum():
-        return [run]
+def entries_of(run: str) -> str:
+    """A run's vocabulary entries, between spaces: forms, each with its lemma if the run has one."""
+    if run.isascii() and run.replace("-", "x").isalnum() and "--" not in f"-{run}-":
+        return run
     form, _, lemma = run.partition(LEMMA_MARK)
     forms = tokenise(form)
     if lemma and len(lemmas := tokenise(lemma)) == len(forms):
-        return [f"{form}{LEMMA_MARK}{lemma}" for form, lemma in zip(forms, lemmas, strict=True)]
-    return forms
+        return " ".join(f"{a}{LEMMA_MARK}{b}" for a, b in zip(forms, lemmas, strict=True))
+    return " ".join(forms)
 
 
 def tagged(form: str, lemma: str) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -99,9 +99,9 @@ class Material:
             distances.appearance(self.workspace, feature)
         recipes = {system: self._recipe(command, system, more) for system in self.systems}
         missing = [system for system, recipe in recipes.items() if not self.workspace.has(recipe)]
-        built = dict(zip(missing, build(missing) if missing else [], strict=True))
+        built = cache(lambda: dict(zip(missing, build(missing), strict=True)))
         results = [
-            self.workspace.ensure(recipe, partial(built.__getitem__, system))
+            self.workspace.ensure(recipe, partial(lambda one: built()[one], system))
             for system, recipe in recipes.items()
         ]
         return combine(results, self.values).assign_attrs(
