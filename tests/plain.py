@@ -238,7 +238,8 @@ def exact_accuracy(words, looks):
 
     def moments(matrix):
         sums = matrix.sum(axis=1, keepdims=True) - matrix
-        return sums, np.sqrt((matrix**2).sum(axis=1, keepdims=True) - matrix**2 - sums**2 / n)
+        squares = (matrix**2).sum(axis=1, keepdims=True) - matrix**2
+        return sums, np.sqrt(np.abs(squares - sums**2 / n))
 
     w = words.astype(float)
     w_sums, w_spread = moments(w)

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import dask.array as da
@@ -89,14 +90,19 @@ class Network:
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        options: dict[str, Any] = {"revision": revision or "main", "trust_remote_code": False}
         try:
+            self.revision = revision
+            if not (revision or os.path.isdir(name)):
+                # The cache files each download under its commit.
+                self.revision = Path(
+                    transformers.utils.cached_file(name, "config.json") or ""
+                ).parent.name
+            options = {"revision": self.revision or "main", "trust_remote_code": False}
             self._processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
             model = transformers.AutoModel.from_pretrained(name, dtype="float32", **options)
         except (OSError, ValueError, ImportError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{name} cannot be loaded as an image model: {cause}") from None
-        self.revision = str(getattr(model.config, "_commit_hash", None) or revision)
         self.model = getattr(model, "vision_model", model).eval()
         weights = " ".join(name for name, _ in self.model.named_parameters())
         has_class_token = "cls_token" in weights or "class_embedding" in weights

@@ -47,7 +47,9 @@ def gaussian_derivatives(sigma: float) -> np.ndarray:
 
 
 @kernel
-def _filter(source: np.ndarray, centre: int, stride: int, filters: np.ndarray, out: np.ndarray) -> None:
+def _filter(
+    source: np.ndarray, centre: int, stride: int, filters: np.ndarray, out: np.ndarray
+) -> None:
     """Filter a flat image along an axis whose neighbours lie `stride` apart, for all three orders.
 
     The orders go to the three thirds of `out`. They share each load, as do five taps each store.
@@ -59,7 +61,10 @@ def _filter(source: np.ndarray, centre: int, stride: int, filters: np.ndarray, o
         out[third + at] = bend * source[middle + at]
     for tap in range(1, filters.shape[1], _TAPS):
         weights = _five(filters[0], tap), _five(filters[1], tap), _five(filters[2], tap)
-        ahead, behind = _places(centre + tap * stride, stride), _places(centre - tap * stride, -stride)
+        ahead, behind = (
+            _places(centre + tap * stride, stride),
+            _places(centre - tap * stride, -stride),
+        )
         for at in range(np.uint64(_ROW)):
             a, b = _values(source, ahead, at), _values(source, behind, at)
             sums = (a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4])

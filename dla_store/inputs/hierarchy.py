@@ -36,14 +36,14 @@ def ancestors(hypernyms: dict[int, list[int]], offset: int) -> dict[int, int]:
 
 def semcor_counts(wordnet: Any) -> Counter[int]:
     """How often each noun synset was tagged."""
-    senses = {}
-    for lemma, _, count, *rest in map(str.split, _lines(wordnet, "index.noun")):
-        senses[lemma] = rest[-int(count) :]
+    tagged = {key: int(count) for key, _, count in map(str.split, _lines(wordnet, "cntlist.rev"))}
     counts: Counter[int] = Counter()
-    for key, number, count in map(str.split, _lines(wordnet, "cntlist.rev")):
-        lemma, _, kind = key.partition("%")
-        if kind.startswith("1") and 0 < int(number) <= len(senses.get(lemma, ())):
-            counts[int(senses[lemma][int(number) - 1])] += int(count)
+    for line in _lines(wordnet, "data.noun"):
+        offset, file, _, n_words, rest = line.split(" ", 4)
+        fields = rest.lower().split(" ", 2 * int(n_words, 16))[:-1]
+        pairs = zip(fields[::2], fields[1::2], strict=True)
+        keys = {f"{word}%1:{file}:{int(number, 16):02}::" for word, number in pairs}
+        counts[int(offset)] = sum(tagged.get(key, 0) for key in keys)
     return counts
 
 

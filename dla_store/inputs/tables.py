@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bs4 import UnicodeDammit
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dla_store.errors import InputError
 from dla_store.inputs.files import File
@@ -86,9 +86,10 @@ def _readings(file: File) -> list[list[_Row]]:
     """The file's non-empty rows, in each way that they could be split, or on each sheet."""
     try:
         if file.plain_name.endswith(SPREADSHEETS):
-            book = CalamineWorkbook.from_filelike(io.BytesIO(file.read(MAX_TABLE_BYTES)))
-            sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
-            grids = [[list(map(_cell_text, row)) for row in sheet] for sheet in sheets if sheet]
+            content = io.BytesIO(file.read(MAX_TABLE_BYTES))
+            book = CalamineWorkbook.from_filelike(content)
+            sheets = (book.get_sheet_by_name(n, load_merged_cells=True) for n in book.sheet_names)
+            grids = list(filter(None, map(_cells, sheets)))
         else:
             text = re.sub(r"\Asep=.\s*?$", "", read_text(file), flags=re.MULTILINE)
             grids = [
@@ -101,6 +102,15 @@ def _readings(file: File) -> list[list[_Row]]:
         raise InputError(f"{file} cannot be read as a table ({error}). Save it again.") from None
     stripped = [[[cell.strip() for cell in row] for row in grid] for grid in grids or [[]]]
     return [[(n, row) for n, row in enumerate(grid, 1) if any(row)] for grid in stripped]
+
+
+def _cells(sheet: CalamineSheet) -> list[list[str]]:
+    """A cell that is merged down several rows holds for each of them."""
+    rows = [list(map(_cell_text, row)) for row in sheet.to_python(False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _cell_text(value: object) -> str:

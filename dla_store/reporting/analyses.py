@@ -48,7 +48,10 @@ def categories_and_depths(held: Held) -> Plot | None:
 
 
 def _group_label(row: pd.Series, by: str) -> str:
-    marks = "*" * row["above_chance"] + {"above": "▲", "below": "▼", "": ""}[row["versus_overall"]]
+    marks = (
+        "*" * bool(row["above_chance"])
+        + {"above": "▲", "below": "▼", "": ""}[row["versus_overall"]]
+    )
     return f"{marks} {row[by]:{'g' if by == 'depth' else ''}} ({row['n_words']:.0f})"
 
 

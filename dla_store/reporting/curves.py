@@ -67,7 +67,7 @@ def rivals(held: Held) -> Plot | None:
     panel.legend(frameon=False)
     fewest, most = rows["known"].min(), rows["known"].max()
     caption = (
-        f"Choosing among more candidates, with {fewest:,.0f}{f' to {most:,.0f}' * (most > fewest)} "
+        f"Choosing among more candidates, with {fewest:,.0f}{f' to {most:,.0f}' if most > fewest else ''} "
         f"known ({condition_of(rows)}). The paper's marks are for 512 known. Compare its figure 9."
     )
     return Plot(figure, numbers, caption)

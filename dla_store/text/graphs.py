@@ -16,7 +16,9 @@ ENTRIES_A_SHARD = 1 << 20
 def corpus(parts: list[numbering.Part], n_entries: int, scratch: Scratch) -> xr.Dataset:
     """The numbered parts as one stream."""
     sizes = [part.n_tokens for part in parts if part.n_tokens]
-    streams = [task("renumber-tokens", numbering.load_stream, p, scratch) for p in parts if p.n_tokens]
+    streams = [
+        task("renumber-tokens", numbering.load_stream, p, scratch) for p in parts if p.n_tokens
+    ]
     tokens, openings = ([task("pick", itemgetter(i), both) for both in streams] for i in (0, 1))
     vocabulary = task("load-vocabulary", numbering.load_vocabulary, scratch)
     columns = {"form": object, "lemma": object, "occurrences": np.int64}

@@ -162,7 +162,9 @@ def _rehash(slots: np.ndarray, eights: np.ndarray, starts: np.ndarray, larger: n
     mask = np.uint64(len(larger) - 1)
     for old in range(len(slots)):
         if slots[old, 0]:
-            slot = _hash(eights, np.uint64(starts[np.uint32(slots[old, 1])]), slots[old, 1] >> _HALF)
+            slot = _hash(
+                eights, np.uint64(starts[np.uint32(slots[old, 1])]), slots[old, 1] >> _HALF
+            )
             while larger[slot & mask, 0]:
                 slot += _ONE
             larger[slot & mask, 0], larger[slot & mask, 1] = slots[old, 0], slots[old, 1]
@@ -178,7 +180,11 @@ def tally(runs: np.ndarray, counts: np.ndarray) -> None:
 
 @kernel
 def runs_to_tokens(
-    runs: np.ndarray, offsets: np.ndarray, entries: np.ndarray, tokens: np.ndarray, opens: np.ndarray
+    runs: np.ndarray,
+    offsets: np.ndarray,
+    entries: np.ndarray,
+    tokens: np.ndarray,
+    opens: np.ndarray,
 ) -> None:
     """Replace each run by its entries, of which it may have none or several, and mark documents."""
     written = np.uint64(0)

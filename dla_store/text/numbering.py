@@ -78,14 +78,18 @@ def _encoded(texts: list[str], settings: Ingest) -> bytes:
     return block.replace(b"\n", b"\n\n") if settings.line_is_document else block
 
 
-def _save(name: str, numbering: kernels.Numbering, blocks: list[np.ndarray], scratch: Scratch) -> str:
+def _save(
+    name: str, numbering: kernels.Numbering, blocks: list[np.ndarray], scratch: Scratch
+) -> str:
     runs, counts = np.concatenate(blocks), np.zeros(numbering.count, np.int64)
     kernels.tally(runs, counts)
     breaks = np.flatnonzero(runs == kernels.BREAK)
     after_last_break = np.zeros_like(counts)
     kernels.tally(runs[breaks[-1] if len(breaks) else 0 :], after_last_break)
     arrays = {"runs": runs, "spelled": numbering.spelled(), "counts": counts}
-    scratch.save(name, arrays | {"tail": after_last_break > 0, "has_break": np.array(len(breaks) > 0)})
+    scratch.save(
+        name, arrays | {"tail": after_last_break > 0, "has_break": np.array(len(breaks) > 0)}
+    )
     return name
 
 
@@ -100,27 +104,38 @@ def merge_vocabularies(names: list[str], scratch: Scratch) -> tuple[list[Part], 
     offsets, entries = _save_vocabulary(runs.runs(), totals, scratch)
     parts, follows_break = [], True
     for name in names:
-        spelled, counts, tail, has_break = scratch.load(name, "spelled", "counts", "tail", "has_break")
+        spelled, counts, tail, has_break = scratch.load(
+            name, "spelled", "counts", "tail", "has_break"
+        )
         numbers = runs.number(spelled, tokens.SPACED)
         lengths = offsets[numbers + 1] - offsets[numbers]
         own = np.concatenate([[0], np.cumsum(lengths)])
         places = np.repeat(offsets[numbers] - own[:-1], lengths) + np.arange(own[-1])
-        scratch.save(f"{name}-entries", {"offsets": own.astype(np.int32), "entries": entries[places]})
+        scratch.save(
+            f"{name}-entries", {"offsets": own.astype(np.int32), "entries": entries[places]}
+        )
         parts.append(Part(name, int(counts @ lengths), follows_break))
         follows_break = bool((follows_break or has_break) and not lengths[tail].any())
     return parts, int(entries.max(initial=-1)) + 1
 
 
-def _save_vocabulary(runs: list[str], totals: np.ndarray, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
+def _save_vocabulary(
+    runs: list[str], totals: np.ndarray, scratch: Scratch
+) -> tuple[np.ndarray, np.ndarray]:
     """Return where each run's entries start, and the entries."""
     numbering = kernels.Numbering()
-    marked = numbering.number("".join([f"{tokens.entries_of(run)} .\n\n" for run in runs]).encode(), tokens.ENTRIES)
+    marked = numbering.number(
+        "".join([f"{tokens.entries_of(run)} .\n\n" for run in runs]).encode(), tokens.ENTRIES
+    )
     ends = np.flatnonzero(marked == kernels.BREAK)
     offsets, entries = np.append(0, ends - np.arange(len(ends))), marked[marked != kernels.BREAK]
     occurrences = np.bincount(entries, np.repeat(totals, np.diff(offsets))).astype(np.int64)
     order = np.argsort(-occurrences, kind="stable")
     spelled = " ".join(np.array(numbering.runs(), object)[order]).encode()
-    scratch.save("vocabulary", {"entries": np.frombuffer(spelled, np.uint8), "occurrences": occurrences[order]})
+    scratch.save(
+        "vocabulary",
+        {"entries": np.frombuffer(spelled, np.uint8), "occurrences": occurrences[order]},
+    )
     return offsets, np.argsort(order).astype(np.int32)[entries]
 
 

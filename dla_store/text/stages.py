@@ -102,7 +102,9 @@ def _build(
         )
     ]
     numbered = scratch.once("Reading the corpus", "tokenise", jobs)
-    merge = partial(numbering.merge_vocabularies, [name for own in numbered for name in own], scratch)
+    merge = partial(
+        numbering.merge_vocabularies, [name for own in numbered for name in own], scratch
+    )
     ((merged, n_entries),) = scratch.once("Merging vocabularies", "merge-vocabularies", [merge])
     if not n_entries:
         hint = "--speakers and --ages" if settings.speakers or settings.ages else "the path"

@@ -8,7 +8,7 @@ from dla_store.labels import fold
 from dla_store.text.kernels import byte_table
 
 # Joins a form to the lemma that its corpus format gives it.
-LEMMA_MARK = "\x1f"
+LEMMA_MARK = "\x10"
 MAX_TOKEN_LENGTH = 1 << 16
 
 # A run of prose holds every byte that could belong to a token. Any other run ends at white space.

@@ -119,7 +119,7 @@ def _means(
                 means[index, place, trial] = (totals[place] + share * tied) / k
             done = first
         for place, word in enumerate(candidates[trial]):
-            copies[word] = put_aside[place]
+            copies[word] += put_aside[place]
 
 
 @kernel

@@ -1,0 +1,134 @@
+"""Real servers and a real browser, all on loopback."""
+
+import os
+import secrets
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from tests.helpers import PROGRAMS, tool
+
+HOST = "127.0.0.1"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def family(process):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        return [parent, *parent.children(recursive=True)]
+    return []
+
+
+def kill(process):
+    for member in family(process) if process.poll() is None else []:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
+    process.wait()
+
+
+@contextmanager
+def running(command, **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), **quiet | options) as process:
+        try:
+            yield process
+        finally:
+            kill(process)
+
+
+@contextmanager
+def scheduler(*options, protocol="tcp", **popen):
+    """Yields its address, and that of its dashboard."""
+    port, board = free_port(), free_port()
+    places = ["--host", HOST, "--port", port, "--dashboard-address", f"{HOST}:{board}"]
+    with running(
+        [PROGRAMS / "dask", "scheduler", *places, "--protocol", protocol, *options], **popen
+    ):
+        wait_until(lambda: is_listening(port))
+        yield f"{protocol}://{HOST}:{port}", f"http://{HOST}:{board}"
+
+
+def worker(address, *options, prefix=(), **popen):
+    places = ["--host", HOST, "--dashboard-address", f"{HOST}:0"]
+    return running(
+        [
+            *prefix,
+            PROGRAMS / "dask",
+            "worker",
+            address,
+            *places,
+            "--nthreads",
+            1,
+            "--no-nanny",
+            *options,
+        ],
+        **popen,
+    )
+
+
+class Minio:
+    def __init__(self, folder):
+        (folder / "studies").mkdir(parents=True)
+        self.folder, self.port, self.password = folder, free_port(), secrets.token_hex(12)
+        self.environment = {
+            "AWS_ACCESS_KEY_ID": "tester",
+            "AWS_SECRET_ACCESS_KEY": self.password,
+            "AWS_ENDPOINT_URL": f"http://{HOST}:{self.port}",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def start(self):
+        own = {
+            "ROOT_USER": "tester",
+            "ROOT_PASSWORD": self.password,
+            "UPDATE": "off",
+            "BROWSER": "off",
+        }
+        self._process = subprocess.Popen(
+            [tool("minio"), "server", self.folder, "--address", f"{HOST}:{self.port}"],
+            env=os.environ | {f"MINIO_{key}": value for key, value in own.items()},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        wait_until(lambda: is_listening(self.port))
+
+    def stop(self):
+        kill(self._process)
+
+
+@contextmanager
+def browser():
+    """A page of headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    quiet += ["--disable-component-update", "--disable-sync"]
+    chromium = tool("chromium")
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as profile:
+        context = playwright.chromium.launch_persistent_context(
+            profile, executable_path=chromium, args=quiet, viewport={"width": 1200, "height": 700}
+        )
+        yield context.new_page()
+        context.close()

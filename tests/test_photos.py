@@ -1,0 +1,183 @@
+"""Photos as they are saved and laid out."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import dla_store
+from dla_store import InputError
+from dla_store.images import decode as decoding
+from dla_store.images.decode import UnreadableError, decode
+from tests.helpers import photo, read, remarks, saved, write
+
+WORDS = ("cat", "ice cream", "owl")
+
+
+def lay_out(folder, pattern, words=WORDS, count=3):
+    for index, word in enumerate(words):
+        for number in range(count):
+            write(folder / pattern.format(word=word, n=number), saved(photo([index, number])))
+    return folder
+
+
+def ingested(tmp_path, images, **options):
+    dla_store.ingest(tmp_path / "s.zarr", images=images, **{"min_images": 1, **options})
+    return read(tmp_path / "s.zarr", "histograms/colour")["histogram"]
+
+
+def error(content, expected):
+    return np.abs(np.asarray(decode(content), float) - np.asarray(expected.convert("RGB"))).mean()
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clean")
+    return ingested(folder, lay_out(folder / "photos", "{word}/{n}.png"))
+
+
+@pytest.mark.parametrize("packing", [None, "zip", "tar", "gztar"])
+@pytest.mark.parametrize(
+    "pattern", ["{word}/{n}.PNG", "all/set/{word}/{n}.png", "{word}/images/{n}.png"]
+)
+def test_layouts_give_the_same_histograms(tmp_path, clean, pattern, packing):
+    folder = lay_out(tmp_path / "photos", pattern, ["Cat", "Ice_Cream", "owl"])
+    for clutter in ("__MACOSX/Cat/._0.png", pattern.format(word="owl", n="._0"), "Thumbs.db"):
+        write(folder / clutter, b"\0")
+    source = shutil.make_archive(tmp_path / "p", packing, folder) if packing else folder
+    assert ingested(tmp_path, source, strict=True).equals(clean)
+
+
+@pytest.mark.parametrize(
+    ("separator", "slash", "encoding"), [(",", "/", "utf-8"), (";", "\\", "utf-16")]
+)
+def test_a_table_of_photos(tmp_path, clean, separator, slash, encoding):
+    lay_out(tmp_path, "f/{word}{n}.png")
+    rows = [
+        ("Word", "Path"),
+        *((w.title(), f"f{slash}{w}{n}.png") for w in WORDS for n in (2, 0, 1)),
+        ("owl", "gone.png"),
+    ]
+    table = write(tmp_path / "p.csv", "\r\n".join(map(separator.join, rows)).encode(encoding))
+    assert ingested(tmp_path, table).equals(clean)
+    assert remarks(tmp_path / "s.zarr") == {"gone.png": "no such file"}
+
+
+def test_imagenet_folders_through_the_word_list(tmp_path, clean):
+    ids = ["n02121620", "n07614500", "n01621127"]
+    folder = lay_out(tmp_path / "p", "train/{word}/images/{n}.png", ids)
+    listed = write(
+        tmp_path / "w.csv", "word,synset\n" + "\n".join(map(",".join, zip(WORDS, ids, strict=True)))
+    )
+    assert ingested(tmp_path, folder, words=listed).equals(clean)
+
+
+def test_two_folders_for_a_word_are_never_merged_in_silence(tmp_path):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png", ["bat1", "bat2", "owl"])
+    with pytest.raises(InputError, match=r"bat \(bat1, bat2\).*--homonyms"):
+        ingested(tmp_path, folder)
+    for rule, counts in {"merge": [6, 3], "first": [3, 3], "drop": [3]}.items():
+        histograms = ingested(tmp_path, folder, homonyms=rule, overwrite=True)
+        assert histograms.isel(bin=0).count("image").values.tolist() == counts
+
+
+def test_mismatched_words_and_folders_are_listed(tmp_path):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png", ["cat", "elefant"])
+    ingested(tmp_path, folder, words=write(tmp_path / "w.txt", "cat\nelephant"))
+    assert remarks(tmp_path / "s.zarr") == {
+        "elefant": "a folder without a listed word: near elephant",
+        "elephant": "a word without photos: near elefant",
+    }
+
+
+def test_the_next_photo_replaces_one_that_is_skipped(tmp_path):
+    folder, grey = tmp_path / "p", photo(5).convert("L")
+    contents = [
+        saved(photo(0)),
+        saved(photo(1), "JPEG")[:-200],
+        saved(photo(0), "JPEG", quality=95),
+        saved(grey),
+        saved(photo(2)),
+        saved(photo(3)),
+    ]
+    for number, content in zip((1, 2, 3, 4, 10, 11), contents, strict=True):
+        write(folder / f"cat/{number}.jpg", content)
+    write(folder / "owl/1.png", saved(photo(2)))
+    with pytest.raises(InputError, match=r"--strict.*cat/2\.jpg"):
+        ingested(tmp_path, folder, strict=True)
+    ingested(tmp_path, folder, images_per_word=2, colour_only=True)
+    store = tmp_path / "s.zarr"
+    assert read(store, "images")["file"].values.tolist() == [
+        ["cat/1.jpg", "cat/10.jpg"],
+        ["owl/1.png", ""],
+    ]
+    causes = {name: reason.partition(":")[0] for name, reason in remarks(store).items()}
+    assert causes == {"cat/2.jpg": "unreadable", "cat/3.jpg": "duplicate", "cat/4.jpg": "greyscale"}
+    assert "owl/1.png" in remarks(store, "noted")["cat/10.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        *(("JPEG", mode, {"quality": 95, "progressive": True}) for mode in ("RGB", "CMYK", "L")),
+        ("JPEG", "RGB", {"quality": 95, "exif": b"Exif\0\0II*\0\xff\xff\xff\x7f broken"}),
+        *(("PNG", mode, {}) for mode in ("RGBA", "P", "LA", "1")),
+        ("WEBP", "RGB", {"lossless": True}),
+        *((kind, "P", {}) for kind in ("TIFF", "GIF", "BMP")),
+    ],
+)
+def test_formats_and_modes(kind, mode, options):
+    image = photo(0, (100, 80)).convert(mode)
+    assert error(saved(image, kind, **options), image) < 2
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP"])
+def test_orientation(orientation, kind):
+    image = photo(0, (100, 80))
+    image.getexif()[0x0112] = orientation
+    options = {} if kind == "TIFF" else {"quality": 95}
+    assert (
+        error(saved(image, kind, exif=image.getexif(), **options), ImageOps.exif_transpose(image))
+        < 3
+    )
+
+
+def test_deep_grey_is_scaled_and_transparency_is_white():
+    deep = Image.fromarray(np.array([[0, 0x4000, 0xFFFF]], np.uint16))
+    assert np.asarray(decode(saved(deep)))[0, :, 0].tolist() == [0, 64, 255]
+    assert decode(saved(Image.new("RGBA", (2, 2), (9, 9, 9, 0)))).getpixel((0, 0)) == (255,) * 3
+
+
+def test_a_large_photo_is_shrunk_and_a_huge_one_refused(monkeypatch):
+    content = saved(photo(0, (3000, 2000)), "JPEG", quality=95)
+    assert error(content, photo(0, (128, 85))) < 2
+    monkeypatch.setattr(decoding, "MAX_PIXELS", 5_000_000)
+    with pytest.raises(UnreadableError, match="over the limit"):
+        decode(content)
+
+
+def test_real_samples_match_pillow_s_own_reading(real):
+    unreadable, compared = set(), 0
+    for path in (real / "samples/images").rglob("*"):
+        if not path.name.lower().endswith(decoding.SUFFIXES):
+            continue
+        try:
+            decode(content := path.read_bytes())
+        except UnreadableError:
+            unreadable.add(path.name)
+            continue
+        with Image.open(path) as opened:
+            theirs = ImageOps.exif_transpose(opened)
+        if theirs.mode.startswith("I"):
+            theirs = Image.fromarray((np.asarray(theirs) // 256).astype(np.uint8))
+        theirs = Image.alpha_composite(
+            Image.new("RGBA", theirs.size, "white"), theirs.convert("RGBA")
+        )
+        theirs.thumbnail((128, 128))
+        # Pillow leaves out colour profiles, so those differ a little.
+        assert error(content, theirs) < (25 if "icc_profile" in opened.info else 1.5), path
+        compared += 1
+    assert compared > 20
+    assert all(name.startswith("x") or "trunc" in name for name in unreadable), unreadable
