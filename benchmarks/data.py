@@ -1,10 +1,11 @@
-"""Inputs of the paper's size and larger, derived from the real data. They are made once and kept."""
+"""Inputs of the paper's size and larger, derived from the real data. Each is made once."""
 
 import io
 import itertools
 import lzma
 import os
 import re
+import shutil
 import zipfile
 from collections import Counter
 from functools import cache
@@ -13,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import dla_store
+from tests.helpers import REAL, REPOSITORY
 from tests.plain import FUNCTION_WORDS
 
-REPOSITORY = Path(__file__).parents[1]
-REAL = Path(os.environ.get("DLA_STORE_DATA", REPOSITORY.parent / "shared/data"))
 HOME = Path(os.environ.get("DLA_STORE_BENCHMARKS", REPOSITORY / "build/benchmarks"))
 PAPER_TOKENS, PAPER_WORDS, PAPER_PHOTOS, PAPER_SIZE = 96_000_000, 660, 50, (123, 108)
 _BYTES_A_TOKEN = 5.9
@@ -45,7 +46,11 @@ def corpus(tokens=PAPER_TOKENS):
         left = int(tokens * _BYTES_A_TOKEN)
         for index, text in enumerate(itertools.cycle(real_texts())):
             part = text if left >= len(text) else text[: text.rindex(b"\n", 0, left)]
-            (folder / f"{index}.txt").write_bytes(part)
+            (path := folder / f"{index}.txt").unlink(missing_ok=True)
+            if part is text and index >= len(real_texts()):
+                path.hardlink_to(folder / f"{index % len(real_texts())}.txt")
+            else:
+                path.write_bytes(part)
             if (left := left - len(text)) < 1 << 16:
                 return
 
@@ -68,6 +73,29 @@ def words(count=PAPER_WORDS):
     return kept(f"words-{count}.txt", make).read_text().split()
 
 
+def word_list(count=PAPER_WORDS):
+    words(count)
+    return HOME / f"words-{count}.txt"
+
+
+def fresh(name):
+    """A path at which there is nothing."""
+    shutil.rmtree(path := HOME / "scratch" / name, ignore_errors=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def paper_store():
+    """A copy of a store of the paper's size, with its distances."""
+
+    def make(path):
+        dla_store.ingest(path, corpus=corpus(), images=photos(), wordnet=REAL / "wordnet.zip")
+        dla_store.distances(path)
+
+    return shutil.copytree(kept("paper.zarr", make), fresh("paper.zarr"))
+
+
+@cache
 def real_photos():
     with zipfile.ZipFile(REAL / "photos/caltech101.zip") as archive:
         by_word = itertools.groupby(sorted(archive.namelist()), lambda name: name.split("/")[0])

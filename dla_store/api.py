@@ -187,7 +187,7 @@ def _stage(stage: "Callable[[Workspace, Chosen], Result]", store: Where, chosen:
 
 
 def _several(paths: Several) -> list[str]:
-    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def _location(store: Where) -> "Location":

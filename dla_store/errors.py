@@ -1,7 +1,7 @@
 """The one exception that means "the request or its data is at fault"."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -13,6 +13,13 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """A sentence to append that offers the nearest spellings, or nothing."""
     near = difflib.get_close_matches(wrong, list(choices), n=3)
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def require_one_of(what: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise InputError(
+            f"There is no {what} {name!r}, only {', '.join(choices)}.{suggestion(name, choices)}"
+        )
 
 
 def some(names: Sequence[str], limit: int = 8) -> str:

@@ -38,11 +38,11 @@ def ingest(workspace: Workspace, given: Ingest) -> None:
     steps = plan_corpus(workspace, settings, guard, "corpus" in named) if settings.corpus else []
     listed = _word_list(workspace, settings, "words" in named)
     photos = PhotoSource(workspace, settings, listed)
+    names_photos = "images" in named or (settings.images and "homonyms" in named)
     if listed is not None:
         _store_words(workspace, listed, guard)
-    elif "images" in named or (settings.images and "homonyms" in named):
-        if _may_have_changed(workspace, settings, photos):
-            _store_words(workspace, word_dataset(photos.sorted.files), guard)
+    elif names_photos and _may_have_changed(workspace, settings, photos):
+        _store_words(workspace, word_dataset(photos.sorted.files), guard)
     steps += plan_coals(workspace, settings, guard, stopwords_are_named="stopwords" in named)
     steps += plan_word_vectors(workspace, settings, guard)
     if settings.images:
@@ -119,7 +119,8 @@ def _require_common_words(workspace: Workspace) -> None:
                 f" {line}." for line in summarise(remarks_of(coals) + remarks_of(images))
             )
             raise InputError(
-                f"The corpus and the photos have too few words in common: {some(common) or 'none'}, "
+                "The corpus and the photos have too few words in common: "
+                f"{some(common) or 'none'}, "
                 f"where a trial needs {FEWEST_WORDS}.{reasons} Add words, or lower --min-count or "
                 "--min-images."
             )

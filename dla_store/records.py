@@ -57,7 +57,8 @@ def as_csv(rows: Sequence[Record]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    for cells in [columns, *([row.get(key) for key in columns] for row in rows)]:
+    lines: list[list[Any]] = [columns, *([row.get(key) for key in columns] for row in rows)]
+    for cells in lines:
         writer.writerow(
             [f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in cells]
         )

@@ -52,8 +52,11 @@ def write_study(folder, n_words=20, seed=0, names=None):
         for number in range(4 + index % 4):
             write(folder / f"photos/{thing.name}/{number}.png", synthetic.picture(thing, rng))
     rows = [f"{t.name},{'ab'[i % 2]},{i % 5},{rng.normal():.3f}" for i, t in enumerate(world)]
+    extra = "".join(
+        f"\n\n{t.name}" * (i % 7) for i, t in enumerate(world)
+    ).encode()  # frequencies differ
     return {
-        "corpus": write(folder / "corpus.txt", synthetic.corpus(world, 100, rng)),
+        "corpus": write(folder / "corpus.txt", synthetic.corpus(world, 100, rng) + extra),
         "images": folder / "photos",
         "words": write(folder / "words.csv", "\n".join(["word,category,depth,aoa", *rows])),
         "min_images": 4,
@@ -73,11 +76,8 @@ def saved(image, kind="PNG", **options):
 
 
 def flags(options):
-    return [
-        text
-        for key, value in options.items()
-        for text in (f"--{key.replace('_', '-')}", str(value))
-    ]
+    pairs = ((f"--{key.replace('_', '-')}", value) for key, value in options.items())
+    return [text for flag, value in pairs for text in [flag, str(value)][: 1 + (value is not True)]]
 
 
 def command(*arguments, **options):

@@ -56,7 +56,9 @@ def ridge(words, looks, candidates, known):
 
 def word_scores(words, looks, copies=None, score=plain.mirroring):
     """At `max`: each slot's word, and its mean credit for each task."""
-    slots = np.repeat(np.arange(len(words)), 1 if copies is None else copies)
+    slots = np.repeat(
+        np.arange(len(words if copies is None else copies)), 1 if copies is None else copies
+    )
     places, earned = map(
         np.array, zip(*plain.literal_credit(words, looks, slots, score), strict=True)
     )

@@ -21,7 +21,19 @@ from skimage.color import rgb2lab
 FUNCTION_WORDS = set(
     (Path(__file__).parents[1] / "dla_store/vectors/english_function_words.txt").read_text().split()
 )
-TERMS = "black grey white red orange yellow green blue purple pink brown".split()
+TERMS = [
+    "black",
+    "grey",
+    "white",
+    "red",
+    "orange",
+    "yellow",
+    "green",
+    "blue",
+    "purple",
+    "pink",
+    "brown",
+]
 TOKEN = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 
 
@@ -65,7 +77,7 @@ def contexts_of(forms, tokens, n_contexts, lemmatise=True, stopwords=FUNCTION_WO
 
 
 def count(rows, columns, document, shape):
-    """Weighted counts, and the contexts' totals over every word, from each token's row and column."""
+    """Weighted counts, and the contexts' totals over every word, from tokens' rows and columns."""
     counts, totals = sparse.csr_array(shape, dtype=np.int64), np.zeros(shape[1], np.int64)
     for distance in range(1, 5):
         together = document[distance:] == document[:-distance]

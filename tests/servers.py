@@ -81,7 +81,6 @@ def worker(address, *options, prefix=(), **popen):
             *places,
             "--nthreads",
             1,
-            "--no-nanny",
             *options,
         ],
         **popen,

@@ -46,9 +46,24 @@ def test_the_woodchuck_example(tmp_path):
 @settings(max_examples=10)
 @given(st.integers(0, 1000), st.integers(40, 900), st.integers(100, 900), st.integers(6, 30))
 def test_any_chunking_gives_the_plain_counts(tmp_path_factory, seed, block, stretch, cells):
-    vocabulary = (
-        "cat cats dog dogs box boxes the of 3rd running ran mice tree red blue green".split()
-    )
+    vocabulary = [
+        "cat",
+        "cats",
+        "dog",
+        "dogs",
+        "box",
+        "boxes",
+        "the",
+        "of",
+        "3rd",
+        "running",
+        "ran",
+        "mice",
+        "tree",
+        "red",
+        "blue",
+        "green",
+    ]
     text = " ".join(np.random.default_rng(seed).choice([*vocabulary, "\n\n"], 1000))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "TOKENS_A_BLOCK", block)
@@ -76,7 +91,10 @@ def test_large_counts_do_not_overflow():
 
 
 def test_a_listed_word_collects_its_noun_forms(tmp_path):
-    text = "mouse mice shelves leaf leaves leaving painting paintings painted beans bean glass glasses glasses saw"
+    text = (
+        "mouse mice shelves leaf leaves leaving painting paintings painted beans bean glass "
+        "glasses glasses saw"
+    )
     expected = {
         "mouse": 2,
         "shelf": 1,

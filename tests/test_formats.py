@@ -16,7 +16,8 @@ from tests.helpers import documents_of, write
 
 BNC = """<bncDoc xml:id="A00"><teiHeader><title>Never counted</title></teiHeader><wtext><s n="1">
 <w c5="NN2" hw="mouse" pos="SUBST">Mice</w><w c5="POS" hw="'s" pos="UNC">'s </w><c c5="PUN">,</c>
-<unclear><w hw="mumble">mumble</w></unclear><mw c5="AV0"><w hw="of">of </w><w hw="course">course </w></mw>
+<unclear><w hw="mumble">mumble</w></unclear>
+<mw c5="AV0"><w hw="of">of </w><w hw="course">course </w></mw>
 <w c5="VVD" hw="see" pos="VERB">saw</w></s></wtext></bncDoc>"""
 CHAT = """@UTF8
 @Begin
@@ -58,7 +59,8 @@ WRITERS = {
         json.dumps({"id": "no", "text": " ".join(d)}) + "\n" for d in documents
     ),
     "wiki_00": lambda documents: "".join(
-        f'<doc id="1" title="no">\n{d[0]}\n\n&lt;a href="no"&gt;{html.escape(" ".join(d[1:]))}&lt;/a&gt;\n</doc>\n'
+        f'<doc id="1" title="no">\n{d[0]}\n\n&lt;a '
+        f'href="no"&gt;{html.escape(" ".join(d[1:]))}&lt;/a&gt;\n</doc>\n'
         for d in documents
     ),
 }

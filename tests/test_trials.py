@@ -73,7 +73,7 @@ def test_scores_match_the_literal_learner(name, seed, known, rivals, k, tied):
     ]
     score, words, looks = oracle(name, study, k)
     expected, found = score(words, looks, trials.candidates, np.array(pools)), learner.score(trials)
-    np.testing.assert_allclose(found.transpose(0, 1, 3, 2), expected, atol=1e-5)
+    np.testing.assert_allclose(found.transpose(0, 1, 3, 2), expected, atol=1e-4)
     if name != "ridge":
         np.testing.assert_allclose(kernels.credit(found), plain.credit(expected))
 

@@ -1,4 +1,4 @@
-"""The `identify` and `name` stages. Each is one trial, in which every other stored word is known."""
+"""The `identify` and `name` stages. Each is one trial, with every other stored word known."""
 
 import logging
 from collections.abc import Sequence

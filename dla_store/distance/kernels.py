@@ -29,10 +29,10 @@ def expected_nearest(similarity: np.ndarray, counts: np.ndarray, weights: np.nda
     (n_rows, n_columns), n_slots = similarity.shape, len(similarity) // len(counts)
     nearest = np.zeros((len(counts), -(-n_columns // _LANES) * _LANES), np.float32)
     # Flat, so that a block and its transpose share one compiled kernel.
-    steps = (1, n_rows) if similarity.flags.f_contiguous else (n_columns, 1)
+    down, across = (1, n_rows) if similarity.flags.f_contiguous else (n_columns, 1)
     lanes = np.zeros((1 + weights.shape[1], _LANES), np.float32)
     flat = similarity.ravel("K")
-    _rank(flat, *steps, n_columns, n_slots, counts, weights, lanes[0], lanes[1:], nearest)
+    _rank(flat, down, across, n_columns, n_slots, counts, weights, lanes[0], lanes[1:], nearest)
     return nearest[:, :n_columns]
 
 

@@ -30,7 +30,7 @@ def neighbours(location: Location, word: str, settings: Neighbours) -> xr.DataAr
 
 
 def _from_vectors(store: Store, word: str) -> xr.DataArray:
-    """Among every word with a vector, listed or not. It needs no stored distances and no cluster."""
+    """Among every word with a vector, listed or not. It needs no stored distances or cluster."""
     coals = store.open("coals")
     words = words_of(coals)
     position = _position(store, coals, word)

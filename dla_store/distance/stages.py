@@ -17,7 +17,7 @@ from dla_store.store.workspace import Workspace
 
 
 def distances(workspace: Workspace, settings: Distances) -> list[str]:
-    """Store what is asked for or, by default, what the store has the inputs for. Return the names."""
+    """Store what is asked for or, by default, what there are inputs for. Return the names."""
     wants_words = "measure" in settings.model_fields_set or "coals" in workspace
     measures = settings.measure if wants_words else ()
     features = parts_of(settings.features) or list(stored_features(workspace))

@@ -1,10 +1,12 @@
 """Catches workers that could not do the job, before they are given any of it."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from importlib import import_module
 from importlib.metadata import version
 
 from distributed import Client
+from distributed.comm.core import CommClosedError
 
 from dla_store.errors import InputError, some
 from dla_store.store.location import Location
@@ -19,7 +21,7 @@ def check_workers(client: Client, locations: Collection[Location]) -> None:
         client.wait_for_workers(1)
     _check_versions(client)
     for location in locations:
-        answers = client.run(location.exists, on_error="return")
+        answers = _ask(client, location.exists)
         if blind := [address for address, sees in answers.items() if sees is not True]:
             raise InputError(
                 f"{location} cannot be seen by worker {some(blind)}. The inputs and the store "
@@ -28,15 +30,25 @@ def check_workers(client: Client, locations: Collection[Location]) -> None:
             )
 
 
+def _ask(client: Client, question: Callable[[], object]) -> dict[str, object]:
+    """Each worker's answer or exception. One that has just died will be given no work."""
+    answers = client.run(question, on_error="return")
+    alive = client.nthreads()
+    return {
+        address: answer
+        for address, answer in answers.items()
+        if address in alive and not isinstance(answer, CommClosedError)
+    }
+
+
 def _check_versions(client: Client) -> None:
     # Nested, so that it travels by value to a worker that lacks the package.
     def installed() -> str:
-        import dla_store  # noqa: F401
-
+        import_module("dla_store")
         return version("dla-store")
 
     ours = installed()
-    for address, theirs in client.run(installed, on_error="return").items():
+    for address, theirs in _ask(client, installed).items():
         if theirs != ours:
             found = f"runs dla-store {theirs}" if isinstance(theirs, str) else "lacks dla-store"
             raise InputError(f"Worker {address} {found}. Install version {ours} on every worker.")

@@ -19,7 +19,7 @@ from numpy.typing import DTypeLike
 def task(name: str, function: Callable[..., Any], *arguments: Any) -> Delayed:
     """A call that the dashboard shows as `name`. Delayed arguments are computed first."""
     key = f"{name}-{uuid4().hex}"
-    needed = [argument for argument in arguments if isinstance(argument, Delayed)]
+    needed: list[Any] = [argument for argument in arguments if isinstance(argument, Delayed)]
     call = Task(
         key, function, *(TaskRef(a.key) if isinstance(a, Delayed) else a for a in arguments)
     )
@@ -41,8 +41,11 @@ def tiled(
 ) -> da.Array:
     """The lazy array whose chunk at each index is the result of that task."""
     name = f"tile-{uuid4().hex}"
-    layer = {(name, *index): Alias((name, *index), block.key) for index, block in blocks.items()}
-    graph = HighLevelGraph.from_collections(name, layer, dependencies=list(blocks.values()))
+    layer: dict[Any, Alias] = {
+        (name, *index): Alias((name, *index), block.key) for index, block in blocks.items()
+    }
+    needed: list[Any] = list(blocks.values())
+    graph = HighLevelGraph.from_collections(name, layer, dependencies=needed)
     meta = np.empty((0,) * len(chunks), dtype)
     return da.Array(graph, name, tuple(map(tuple, chunks)), meta=meta)
 

@@ -95,9 +95,12 @@ class Network:
             if not (revision or os.path.isdir(name)):
                 # The cache files each download under its commit.
                 self.revision = Path(
-                    transformers.utils.cached_file(name, "config.json") or ""
+                    transformers.utils.hub.cached_file(name, "config.json") or ""
                 ).parent.name
-            options = {"revision": self.revision or "main", "trust_remote_code": False}
+            options: dict[str, Any] = {
+                "revision": self.revision or "main",
+                "trust_remote_code": False,
+            }
             self._processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
             model = transformers.AutoModel.from_pretrained(name, dtype="float32", **options)
         except (OSError, ValueError, ImportError) as error:

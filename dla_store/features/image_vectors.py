@@ -79,7 +79,7 @@ class _Table:
         except (ValueError, EOFError) as error:
             raise InputError(f"{vectors} is no .npy array of numbers ({error}).") from None
         paths = [_parts(line) for line in read_text(names).splitlines() if line.strip()]
-        shape = getattr(self.vectors, "shape", ())
+        shape: tuple[int, ...] = getattr(self.vectors, "shape", ())
         if len(shape) != 2 or shape[0] != len(paths) or self.vectors.dtype.kind not in "fiu":
             raise InputError(
                 f"{vectors} has the shape {shape}, and {names} lists {len(paths):,} files. Give "

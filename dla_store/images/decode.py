@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 THUMBNAIL_SIDE = 128
 MAX_PIXELS = 175_000_000
@@ -38,7 +38,7 @@ def decode(content: bytes, longer_side: int = THUMBNAIL_SIDE) -> Image.Image:
     """The first frame, over white, shrunk to a longer side but never enlarged."""
     try:
         return _decode(content, longer_side)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UnreadableError("not in a known image format") from None
     except Image.DecompressionBombError:
         raise UnreadableError(f"over the limit of {MAX_PIXELS // 10**6} megapixels") from None

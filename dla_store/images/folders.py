@@ -164,11 +164,11 @@ def by_word(folders: Sorted, listed: xr.Dataset | None, settings: Ingest) -> Sor
 
 def _senses(names: list[str], known: Mapping[str, str]) -> dict[str, str]:
     """The word behind `bat1` and `bat2`. Longer series, such as `class1` to `class9`, are words."""
-    series = defaultdict(dict)
+    series: dict[str, dict[int, str]] = defaultdict(dict)
     for name in names:
         if numbered := _NUMBERED.fullmatch(name):
             series[numbered[1]][int(numbered[2])] = name
-    senses = {}
+    senses: dict[str, str] = {}
     for stem, members in series.items():
         count = len(members) + (stem in names or identity(stem) in known)
         is_short = 1 < count <= _MOST_SENSES and max(members) <= count

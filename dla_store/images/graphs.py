@@ -24,7 +24,7 @@ def images(
     in_use = np.arange(counts.max()) < counts[:, None]
 
     def slots(name: str, blank: object, dtype: type) -> tuple[tuple[str, str], np.ndarray]:
-        values = np.full(in_use.shape, blank, dtype)
+        values: np.ndarray = np.full(in_use.shape, blank, dtype)
         values[in_use] = [value for choice in choices.values() for value in choice[name]]  # type: ignore[literal-required]
         return ("word", "image"), values
 

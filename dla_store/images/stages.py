@@ -36,7 +36,7 @@ def plan_images(
     # The photo check below says whether a new rule for homonyms changes anything stored.
     for recipe in recipes.values():
         guard.same_settings(recipe, except_for=["homonyms"])
-    if all([workspace.has(recipe) for recipe in recipes.values()]):
+    if all(map(workspace.has, recipes.values())):
         return []
     work = _Work(workspace, settings, guard, source, recipes)
     work.check()

@@ -73,7 +73,7 @@ class File:
             self.location, self.start, member.compress_size + 1024, open_ended=True
         )
         stream.read(sum(_ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))))
-        return zipfile.ZipExtFile(stream, "r", member, close_fileobj=True)  # type: ignore[call-overload,no-any-return]
+        return zipfile.ZipExtFile(stream, "r", member, close_fileobj=True)  # type: ignore[return-value]
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

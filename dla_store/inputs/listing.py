@@ -50,7 +50,9 @@ def one_file(source: str, name: str | None = None) -> File:
 
 def is_clutter(name: str) -> bool:
     """Whether a file is hidden, or is an operating system's own."""
-    return any(p.startswith(".") and p.strip(".") or p.lower() in _CLUTTER for p in name.split("/"))
+    return any(
+        (p.startswith(".") and p.strip(".")) or p.lower() in _CLUTTER for p in name.split("/")
+    )
 
 
 def listing_digest(files: Iterable[File]) -> str:

@@ -67,7 +67,7 @@ def words_of(dataset: xr.Dataset | xr.DataArray) -> list[str]:
 def columns_of(words: xr.Dataset) -> dict[str, list[str | float | None]]:
     """The other columns as JSON holds them."""
     return {
-        str(name): [None if value != value else value for value in column.values.tolist()]  # noqa: PLR0124
+        str(name): [None if value != value else value for value in column.values.tolist()]
         for name, column in words.coords.items()
         if name != "word"
     }

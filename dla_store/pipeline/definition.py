@@ -101,7 +101,8 @@ def _step(item: Any) -> tuple[str, dict[str, Any]]:
     step = {item: None} if isinstance(item, str) else _mapping(item, "a step")
     if len(step) != 1:
         raise InputError(
-            f"the step with {', '.join(step) or 'nothing'} must have one command, with its settings "
+            f"the step with {', '.join(step) or 'nothing'} must have one command, with its "
+            "settings "
             "indented below it."
         )
     _require_known(step, STEPS, "step")

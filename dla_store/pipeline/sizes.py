@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from dla_store import settings
 from dla_store.distance.stages import appearance_bytes, parts_of
-from dla_store.features import Colour, Sift, Texton
+from dla_store.features.colour import Colour
+from dla_store.features.sift import Sift
+from dla_store.features.texton import Texton
 from dla_store.images import folders
 from dla_store.images.batches import THUMBNAILS_SHAPE
 from dla_store.inputs.archives import expand, is_packed_tar
@@ -31,7 +33,8 @@ class _Shape:
 
 def disk_needed(pipeline: Pipeline) -> list[float]:
     """Bytes for each step, before compression, and whether or not it has been run."""
-    shape, features, counted = _Shape(), ["colour", "texton"], {}
+    shape, features = _Shape(), ["colour", "texton"]
+    counted: dict[tuple[str, str], float] = {}
     if Index.read(pipeline.store) and "images" in (store := Store(pipeline.store)):
         shape = _Shape(*store.open("images")["file"].shape)
     sizes = []

@@ -66,7 +66,10 @@ def predictors(held: Held) -> Plot | None:
     panel.axvline(0, color="grey", linestyle=":")
     panel.set_xlabel("Change in a word's score for one unit")
     panel.xaxis.set_major_formatter(PercentFormatter(1))
-    caption = f"A joint fit to {rows['n_fitted'].iloc[0]:,.0f} words, with 95% intervals ({condition_of(rows)})."
+    caption = (
+        f"A joint fit to {rows['n_fitted'].iloc[0]:,.0f} words, with 95% intervals "
+        f"({condition_of(rows)})."
+    )
     return Plot(figure, rows, caption)
 
 
@@ -138,5 +141,8 @@ def alignment(held: Held) -> Plot | None:
         panel.set_title(score.replace("_", " "), loc="left", fontsize=10)
         panel.xaxis.set_major_locator(MaxNLocator(3))
     down_the_side(axes[0], names)
-    caption = "How alike the two kinds of distance are, with 95% intervals. Grey ticks are the permutations' means."
+    caption = (
+        "How alike the two kinds of distance are, with 95% intervals. Grey ticks are the "
+        "permutations' means."
+    )
     return Plot(figure, rows, caption)

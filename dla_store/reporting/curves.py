@@ -67,7 +67,8 @@ def rivals(held: Held) -> Plot | None:
     panel.legend(frameon=False)
     fewest, most = rows["known"].min(), rows["known"].max()
     caption = (
-        f"Choosing among more candidates, with {fewest:,.0f}{f' to {most:,.0f}' if most > fewest else ''} "
+        "Choosing among more candidates, with "
+        f"{fewest:,.0f}{f' to {most:,.0f}' if most > fewest else ''} "
         f"known ({condition_of(rows)}). The paper's marks are for 512 known. Compare its figure 9."
     )
     return Plot(figure, numbers, caption)
@@ -122,5 +123,8 @@ def sweeps(held: Held) -> Plot | None:
         panel.set_title(condition_of(own), loc="left", fontsize=9)
     axes[0].set_ylabel("Correct")
     axes[-1].legend(frameon=False, loc="lower right")
-    caption = "Accuracy with less data, for the same words. Bands are one standard deviation of the repeats."
+    caption = (
+        "Accuracy with less data, for the same words. Bands are one standard deviation of the "
+        "repeats."
+    )
     return Plot(figure, pd.concat(swept.values()), caption)

@@ -70,7 +70,10 @@ def encodings(held: Held) -> Plot | None:
         pd.DataFrame({"word": word, "feature": name, "bin": own["bin"].values, "share": own.values})
         for name, own in (("colour", colours), ("texton", textons))
     )
-    caption = "How a photo is described. The oBIF maps leave out orientation. Compare the paper's figure 4."
+    caption = (
+        "How a photo is described. The oBIF maps leave out orientation. Compare the paper's "
+        "figure 4."
+    )
     return Plot(figure, numbers, caption)
 
 

@@ -49,7 +49,7 @@ def of(held: Held) -> dict[str, Any]:
             name: ", ".join(
                 f"{k} {_brief(v)}"
                 for k, v in own.items()
-                if v not in (None, False, "any") and "digest" not in k or k == "seed"
+                if (v not in (None, False, "any") and "digest" not in k) or k == "seed"
             )
             for name, own in held.settings.items()
         },

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dla_store.distance.stages import stored_features
-from dla_store.errors import InputError, suggestion
+from dla_store.errors import require_one_of
 from dla_store.settings import Align
 from dla_store.stats import inference
 from dla_store.stats.alignment import SCORES
@@ -37,8 +37,8 @@ class Alignment:
 
 
 def align(workspace: Workspace, settings: Align) -> xr.Dataset:
-    for name in set(settings.scores) - set(SCORES):
-        raise InputError(f"--scores takes {', '.join(SCORES)}.{suggestion(name, SCORES)}")
+    for name in settings.scores:
+        require_one_of("score", name, SCORES)
     workspace.attributes("images")
     stored = [*workspace.members("word_distance"), *workspace.members("word_vectors")]
     defaults = {

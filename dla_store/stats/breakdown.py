@@ -95,7 +95,7 @@ def _facts(experiment: Experiment, settings: Breakdown) -> xr.Dataset:
     values = np.reshape([facts[name].values for name in chosen], (-1, len(words))).T
     whole = np.isfinite(values).all(axis=1)
     if not whole.all():
-        lacking = some([word for word, has in zip(words, whole, strict=True) if not has])
+        lacking = some([words[row] for row in np.flatnonzero(~whole)])
         log.warning("Left out of the fit, lacking a predictor: %s", lacking)
     terms = np.column_stack([np.ones(len(words)), values])[whole & experiment.is_tested]
     if len(terms) <= terms.shape[1] or np.linalg.matrix_rank(terms) < terms.shape[1]:
@@ -127,9 +127,8 @@ def _build(
             degenerate=on_grid(points, (redrawn.weight.sum(axis=1) == 0).sum(axis=1)),
             word_score=on_grid(points, word_scores, "word"),
         )
-        result = result.assign_coords(
-            word=own["word"].values, **{f"word_{by}": ("word", own[by].values) for by in GROUPINGS}
-        )
+        facts_of_words = {f"word_{by}": ("word", own[by].values) for by in GROUPINGS}
+        result = result.assign_coords({"word": own["word"].values, **facts_of_words})
         for by in GROUPINGS:
             result.update(_by_group(points, own[by], real, redrawn, shuffled))
         result.update(_fit(points, own["values"], real, redrawn))

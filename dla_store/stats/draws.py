@@ -27,8 +27,8 @@ def photo_copies(
     n_replicates = replicates.stop - replicates.start
     copies = np.empty((len(words), n_slots, n_replicates), np.uint8)
     for row, word, count in zip(copies, words, counts, strict=True):
-        rng = np.random.default_rng([seed, Purpose.IMAGES, zlib.crc32(word.encode())])
-        rng.bit_generator.advance(replicates.start * size)
+        stream = np.random.PCG64([seed, Purpose.IMAGES, zlib.crc32(word.encode())])
+        rng = np.random.Generator(stream.advance(replicates.start * size))
         picks = (rng.random((n_replicates, size)) * count).astype(np.int64)
         cells = picks * n_replicates + np.arange(n_replicates)[:, None]
         row[:] = np.bincount(cells.ravel(), minlength=row.size).reshape(row.shape)

@@ -17,7 +17,7 @@ from dla_store.trials.system import System
 
 BYTES_A_PASS = 800_000_000
 _MOST_A_PASS = 1024
-_SHARE_DRAWN = 1 - 1 / np.e
+_SHARE_DRAWN = 1 - np.exp(-1)
 
 
 class Resampler:

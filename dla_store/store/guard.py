@@ -36,9 +36,9 @@ class Guard:
                 self.replacing(recipe.name, f"its {option(key)} was {shown}")
 
     def same_source(self, recipe: Recipe, cause: str) -> None:
-        if recipe.name in self.published:
-            if self.published.attributes(recipe.name)["source"] != recipe.source:
-                self.replacing(recipe.name, cause)
+        is_held = recipe.name in self.published
+        if is_held and self.published.attributes(recipe.name)["source"] != recipe.source:
+            self.replacing(recipe.name, cause)
 
     def no_skips(self, skipped: Sequence[Remark]) -> None:
         if self.strict and skipped:

@@ -78,7 +78,16 @@ def _take_lease(store: Location) -> int:
                     log.warning(_WAITING, store)
                 seen, unchanged_since = state, time.monotonic()
             if number < 0 or time.monotonic() - unchanged_since > LEASE_SECONDS:
-                filesystem, path = (folder / str(number + 1)).resolve()
-                filesystem.pipe_file(path, uuid4().hex.encode(), mode="create")
+                _create(folder / str(number + 1))
                 return number + 1
         time.sleep(LEASE_SECONDS / 30)
+
+
+def _create(lease: Location) -> None:
+    filesystem, path = lease.resolve()
+    try:
+        filesystem.pipe_file(path, uuid4().hex.encode(), mode="create")
+    except OSError:
+        if lease.exists():  # stores differ in how they say so
+            raise FileExistsError(lease) from None
+        raise

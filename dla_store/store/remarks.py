@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,7 +19,7 @@ KINDS = {"left_out": "omission", "noted": "note"}
 
 def remark_variables(
     left_out: Sequence[Remark] = (), noted: Sequence[Remark] = ()
-) -> dict[str, xr.Variable]:
+) -> dict[str, Any]:
     """The arrays that record remarks in a dataset."""
     variables = {}
     for (kind, dimension), remarks in zip(KINDS.items(), (left_out, noted), strict=True):

@@ -44,7 +44,7 @@ _FEW_WORDS = {"word": 11}
 _ROWS = {"word": 32}
 
 
-def _floats(dimensions: str, optional: bool = False, **meanings: str) -> dict[str, Variable]:
+def _floats(dimensions: str, optional: bool = False, /, **meanings: str) -> dict[str, Variable]:
     return {
         name: Variable(dimensions, "float64", meaning, optional=optional)
         for name, meaning in meanings.items()
@@ -197,7 +197,7 @@ SCHEMA = {
             **_by_group("depth"),
             **_floats(
                 "known rivals predictor",
-                optional=True,
+                True,
                 slope="The change in score for one unit of the predictor",
                 **{f"slope_{end}": meaning for end, meaning in _INTERVAL.items()},
             ),

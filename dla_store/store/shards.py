@@ -18,7 +18,7 @@ from dla_store.store.index import METADATA, Node, group_node
 from dla_store.store.location import Location
 
 # All-zero chunks are written too, so that a missing file always means missing data.
-_WRITE_EVERYTHING = {"write_empty_chunks": True}
+_WRITE_EVERYTHING: Any = {"write_empty_chunks": True}
 
 
 def write_dataset(
@@ -28,7 +28,8 @@ def write_dataset(
     schema.check(name, dataset)
     declared = schema.variables_of(name)
     present = folder.files()
-    arrays, writes, lazy = {}, {}, []
+    arrays, lazy = {}, []
+    writes: dict[Any, Task] = {}
     run_id = uuid4().hex
     for key, variable in ((str(key), value) for key, value in dataset.variables.items()):
         (folder / key / METADATA).remove()  # left by an interrupted run, whose shards are kept
@@ -92,7 +93,7 @@ def _create(
     variable: xr.Variable,
     declared: schema.Variable | None,
     coordinates: list[str],
-) -> zarr.Array:
+) -> "zarr.Array[Any]":
     blocks = [max(sizes) for sizes in variable.chunks] if variable.chunks else variable.shape
     chunks, shards = [], []
     for dimension, length, block in zip(variable.dims, variable.shape, blocks, strict=True):
@@ -104,7 +105,7 @@ def _create(
         )
         chunks.append(chunk)
         shards.append(max(1, math.ceil(block / chunk)) * chunk)
-    attributes = {"long_name": declared.meaning} if declared else {}
+    attributes: dict[str, Any] = {"long_name": declared.meaning} if declared else {}
     if coordinates:
         attributes["coordinates"] = " ".join(coordinates)
     is_text = schema.type_name(variable.dtype) == "str"

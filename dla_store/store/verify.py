@@ -5,6 +5,7 @@ import json
 import numpy as np
 import xarray as xr
 import zarr
+from dask.delayed import Delayed
 
 from dla_store.errors import InputError
 from dla_store.execution.run import compute, runner
@@ -37,7 +38,8 @@ def verify(workspace: Workspace, *, repair: bool) -> xr.Dataset:
 
 def find_faults(store: Store) -> list[tuple[str, str, str]]:
     faults = [(name, "", "stale: made from what has since changed") for name in store.index.stale()]
-    owners, tasks = [], []
+    owners: list[str] = []
+    tasks: list[Delayed] = []
     for name, node in store.index.datasets.items():
         folder, arrays = store.location / name, members_of(node)
         missing = missing_files(folder, arrays)
@@ -56,7 +58,7 @@ def find_faults(store: Store) -> list[tuple[str, str, str]]:
         owners, tasks = owners + [name] * len(own_tasks), tasks + own_tasks
     runner().require(store.location / METADATA)
     for name, found in zip(owners, compute("Verifying", tasks), strict=True):
-        faults += [(name, *fault) for fault in found]
+        faults += [(name, file, problem) for file, problem in found]
     return sorted(faults)
 
 

@@ -52,9 +52,9 @@ class Workspace(Store):
     def has(self, recipe: Recipe) -> bool:
         """Whether the dataset is published, or was finished by this or an interrupted command."""
         node = self.index.datasets.get(recipe.name)
-        if node and node["attributes"]["fingerprint"] == recipe.fingerprint:
-            if set(recipe.extras) <= set(members_of(node)):
-                return True
+        is_current = node and node["attributes"]["fingerprint"] == recipe.fingerprint
+        if node and is_current and set(recipe.extras) <= set(members_of(node)):
+            return True
         return self._adopt(recipe)
 
     def scratch(self, recipe: Recipe) -> Scratch:

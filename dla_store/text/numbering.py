@@ -143,8 +143,8 @@ def load_stream(part: Part, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
     """The part's tokens, and which of them open a document."""
     stream, opens = np.empty(part.n_tokens, np.int32), np.zeros(part.n_tokens, bool)
     opens[0] = part.follows_break
-    tables = scratch.load(f"{part.name}-entries", "offsets", "entries")
-    kernels.runs_to_tokens(*scratch.load(part.name, "runs"), *tables, stream, opens)
+    offsets, entries = scratch.load(f"{part.name}-entries", "offsets", "entries")
+    kernels.runs_to_tokens(scratch.load(part.name, "runs")[0], offsets, entries, stream, opens)
     return stream, opens
 
 

@@ -3,8 +3,9 @@
 import mimetypes
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
-from dla_store.errors import InputError, suggestion
+from dla_store.errors import require_one_of
 from dla_store.inputs.files import File
 from dla_store.inputs.listing import is_clutter
 from dla_store.settings import Ingest
@@ -29,10 +30,8 @@ class Segment:
 
 def format_of(file: File, settings: Ingest) -> str | None:
     """The file's format, or None for a stray file."""
-    if settings.format not in (*FORMATS, None):
-        raise InputError(
-            f"--format must be one of {', '.join(FORMATS)}.{suggestion(str(settings.format), FORMATS)}"
-        )
+    if settings.format:
+        require_one_of("--format", settings.format, FORMATS)
     name = file.plain_name
     if is_clutter(file.name) or _ABOUT_THE_CORPUS.fullmatch(name) or name.endswith(".zarr"):
         return None
@@ -69,5 +68,5 @@ def _segments(file: File, name: str, settings: Ingest, piece_bytes: int) -> list
     cuts = sorted({0, *inner, file.size})
     return [
         Segment(file.part(start, stop), name, start == 0, stop == file.size)
-        for start, stop in zip(cuts, cuts[1:], strict=False)
+        for start, stop in pairwise(cuts)
     ]

@@ -23,10 +23,14 @@ class Experiment(Material):
     def __init__(
         self, workspace: Workspace, settings: Condition, among: Sequence[str] | None = None
     ) -> None:
-        algorithms = [algorithm_named(name) for name in settings.algorithm]
+        algorithms = {name: algorithm_named(name) for name in settings.algorithm}
         super().__init__(workspace, settings, among)
-        for algorithm in algorithms:
-            algorithm.check_size(len(self.words))
+        for name, algorithm in algorithms.items():
+            if len(self.words) > algorithm.most_words:
+                raise InputError(
+                    f"{name} takes at most {algorithm.most_words:,} words, and there are "
+                    f"{len(self.words):,}. Choose some with --words."
+                )
         self.values["algorithm"] = list(settings.algorithm)
         self.design = self._design()
         self.points = [
@@ -78,20 +82,20 @@ class Experiment(Material):
                 f"{len(self.design.test)} in all. Ask for fewer rivals, or test more words."
             )
         most = self.design.capacity(rivals)
+        if most < FEWEST_KNOWN:
+            raise InputError(
+                f"Some trials of {rivals + 1} candidates would leave {most} words that may be "
+                "known, "
+                f"and they need {FEWEST_KNOWN}. Use more words or categories, or fewer rivals."
+            )
         named = {"max": [most], "curve": [*(2**n for n in range(1, most.bit_length())), most]}
         sizes = sorted(
             {size for one in self.settings.known for size in named.get(str(one)) or [int(one)]}
         )
         if impossible := [size for size in sizes if not FEWEST_KNOWN <= size <= most]:
-            remedy = (
-                f"Choose from {FEWEST_KNOWN} to {most}, or max"
-                if most >= FEWEST_KNOWN
-                else "Use more words"
-            )
             raise InputError(
-                f"--known {impossible[-1]} is impossible: a trial needs at least {FEWEST_KNOWN} known "
-                f"words, and with {len(self.words)} words and {rivals + 1} candidates it can have "
-                f"{most}. {remedy}."
+                f"--known {impossible[-1]} is impossible with {len(self.words)} words and "
+                f"{rivals + 1} candidates. Choose from {FEWEST_KNOWN} to {most}, or max."
             )
         trials, k = self.settings.trials, self.settings.k
         return [Point(size, rivals, trials, size == most, k) for size in sizes]

@@ -54,7 +54,7 @@ def _draw_candidates(
 def draw_known(
     pool: np.ndarray, kin: np.ndarray, candidates: np.ndarray, size: int, state: np.uint64
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial, up to `size` slots of the pool that are no kin of a candidate, and how many."""
+    """For each trial, up to `size` pool slots that are no kin of a candidate, and how many."""
     known, sizes = np.empty((len(candidates), size), np.int32), np.empty(len(candidates), np.int32)
     _draw_known(pool.copy(), kin, candidates, state, _never(kin), known, sizes)
     return known, sizes

@@ -42,7 +42,7 @@ class System:
             {view: matrices[f"{dataset}/{view}"] for view in self.views}
             for dataset in self.datasets[1:]
         ]
-        return Study(matrices[self.paths[0]], looks, known and self.study(known) or None)
+        return Study(matrices[self.paths[0]], looks, (known and self.study(known)) or None)
 
     def learner(self, matrices: Matrices, known: Matrices | None = None) -> Learner:
         return algorithm_named(self.algorithm)(self.study(matrices, known))

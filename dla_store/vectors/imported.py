@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 import xarray as xr
@@ -107,13 +107,16 @@ def _entries(file: File, stream: IO[bytes]) -> Iterator[tuple[str, bytes | np.nd
     lines = itertools.chain(
         [] if header else [first], iter(partial(stream.readline, _LONGEST_LINE), b"")
     )
-    entries = _binary(io.BufferedReader(stream), width) if is_binary else _text(file, lines, width)  # type: ignore[type-var]
+    entries: Iterator[tuple[bytes, bytes | np.ndarray]] = (
+        _binary(cast(io.BufferedReader, stream), width) if is_binary else _text(file, lines, width)
+    )
     count = 0
     for count, (word, values) in enumerate(entries, 1):  # noqa: B007
         yield word.decode(errors="replace"), values
     if header and count != int(header[1]):
         raise InputError(
-            f"{file} promises {int(header[1]):,} words and holds {count:,}, so it is damaged or cut "
+            f"{file} promises {int(header[1]):,} words and holds {count:,}, so it is damaged or "
+            "cut "
             "short. Replace it."
         )
 

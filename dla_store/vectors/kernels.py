@@ -42,7 +42,7 @@ def find_words(
 ) -> np.ndarray:
     """The first place, last place and row of each word that begins between `start` and `stop`."""
     offsets, rows, entries = patterns
-    # Collected without a branch, since most tokens start no pattern and which ones is unpredictable.
+    # Collected without a branch, since it is unpredictable which tokens start a pattern.
     places = np.empty(stop - start + 1, np.int32)
     n_places, n_tries = np.uint32(0), 0
     for at in range(start, stop):

@@ -88,7 +88,7 @@ class Lexicon:
         return is_content
 
     def commonest(self, count: int, occurrences: np.ndarray) -> tuple[list[str], np.ndarray]:
-        """The commonest content lemmas, ties in alphabetical order, and each entry's place there."""
+        """The commonest content lemmas, ties alphabetical, and each entry's place there."""
         names, codes = self._by_lemma.names, self._by_lemma.codes
         totals = np.bincount(codes, occurrences * self._is_content, len(names))
         threshold = max(1, np.sort(totals)[-min(max(count, 1), len(totals))])
@@ -117,7 +117,7 @@ class Lexicon:
         return [(entry,) for entry in self._by_lemma[lemma]]
 
     def homographs(self, listed: Sequence[str]) -> list[Remark]:
-        """The listed words that also inflect another word, which only a tagged corpus tells apart."""
+        """Listed words that also inflect another word, which only a tagged corpus tells apart."""
         return [
             (word, f"also counts its uses as a form of another word: {self._lemmas[entry]}")
             for word in listed
@@ -178,7 +178,7 @@ class Lexicon:
         return word
 
     def _goes_to(self, word: str, entry: int, lemma: str, listed: set[str]) -> bool:
-        """Where listed words share a lemma, as `glass` and `glasses` do, each keeps its spelling."""
+        """Where listed words share a lemma, as glass and glasses do, each keeps its spelling."""
         form = self.forms[entry]
         if form == word:
             return True

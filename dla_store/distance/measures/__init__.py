@@ -2,7 +2,7 @@
 
 from dla_store.distance.measures import dst, hits, hypernyms, ngd, ort, svd, vec
 from dla_store.distance.measures.base import Measure
-from dla_store.errors import InputError, suggestion
+from dla_store.errors import require_one_of
 from dla_store.store.reader import Store
 
 MEASURES = {
@@ -20,9 +20,5 @@ MEASURES = {
 def measure_named(store: Store, name: str) -> Measure:
     """A built-in measure, or that of the user's own vectors."""
     available = MEASURES | {own: dst.of_word_vectors(own) for own in store.members("word_vectors")}
-    if name not in available:
-        raise InputError(
-            f"There is no measure {name!r}, only {', '.join(available)}."
-            f"{suggestion(name, available)}"
-        )
+    require_one_of("measure", name, available)
     return available[name]

@@ -50,7 +50,8 @@ def _measure(_: Store, listed: list[str], settings: Measures) -> Measured:
     total = hits.pop(frozenset([_ALL_PAGES]), 0)
     if total <= max(hits.values(), default=0):
         raise InputError(
-            f"{file} needs a row whose word is {_ALL_PAGES}, with the number of all pages, which is "
+            f"{file} needs a row whose word is {_ALL_PAGES}, with the number of all pages, which "
+            "is "
             "larger than any other."
         )
     keys = {word: key for word in listed if hits.get(frozenset([key := identity(word)]))}

@@ -1,4 +1,4 @@
-"""`svd`: COALS-SVD-800, which projects the vectors on the common words' leading singular vectors."""
+"""`svd`: COALS-SVD-800, the vectors projected on the common words' leading singular vectors."""
 
 from collections.abc import Iterator, Sequence
 

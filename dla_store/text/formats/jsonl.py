@@ -25,7 +25,8 @@ def text_of(line: str, column: str, file: File, number: int) -> str:
     if not isinstance(record, dict) or not isinstance(record.get(column, 0), str | None):
         found = f", only {', '.join(record)}" if isinstance(record, dict) else ""
         raise InputError(
-            f"{file}, line {number}, has no text under {column!r}{found}. Name it with --text-column."
+            f"{file}, line {number}, has no text under {column!r}{found}. Name it with "
+            "--text-column."
         )
     return record[column] or ""
 

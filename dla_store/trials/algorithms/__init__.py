@@ -1,6 +1,6 @@
 """The trial algorithms."""
 
-from dla_store.errors import InputError, suggestion
+from dla_store.errors import require_one_of
 from dla_store.trials.algorithms.base import Learner
 from dla_store.trials.algorithms.mirroring import Mirroring
 from dla_store.trials.algorithms.neighbours import Foil, Proxy
@@ -15,8 +15,5 @@ ALGORITHMS: dict[str, type[Learner]] = {
 
 
 def algorithm_named(name: str) -> type[Learner]:
-    if name not in ALGORITHMS:
-        raise InputError(
-            f"There is no algorithm {name!r}, only {', '.join(ALGORITHMS)}.{suggestion(name, ALGORITHMS)}"
-        )
+    require_one_of("algorithm", name, ALGORITHMS)
     return ALGORITHMS[name]

@@ -25,12 +25,9 @@ class Learner(ABC):
     """Scores pairings of words with appearances, from each one's distances to the known words."""
 
     views: ClassVar[tuple[str, ...]] = ("distance",)
+    most_words: ClassVar[float] = np.inf
     # The setting that `tuned` chose for each task, if it chose any.
     k: tuple[int, ...] | None = None
-
-    @classmethod
-    def check_size(cls, n_words: int) -> None:  # noqa: B027
-        """Refuse a study that is too large."""
 
     @abstractmethod
     def __init__(self, study: Study) -> None: ...

@@ -21,7 +21,7 @@ class Mirroring(Learner):
         return _score(self._matrices, candidates, known, sizes)
 
     def score_pairs(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
-        """Sums over the whole pool come from matrix products; the candidates' terms are taken out."""
+        """Sums over the whole pool come from matrix products, less the candidates' terms."""
         copies = np.bincount(pool, minlength=len(self._matrices[0])).astype(float)
         known = np.flatnonzero(copies).astype(np.int32)
         is_square = np.array_equal(correct, rivals)

@@ -68,7 +68,7 @@ class Proxy(Learner):
 
 
 class Foil(Proxy):
-    """Prefers the candidate farthest from the k known words that are farthest from what is given."""
+    """Prefers the candidate farthest from the k known words farthest from what is given."""
 
     farthest = True
 

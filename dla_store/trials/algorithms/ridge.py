@@ -1,8 +1,9 @@
-"""Ridge: a word and an appearance are each a blend of the known ones, and the blends should agree."""
+"""Ridge: a word and an appearance are each a blend of the known ones, and the two should agree."""
+
+from itertools import pairwise
 
 import numpy as np
 
-from dla_store.errors import InputError
 from dla_store.jit import kernel
 from dla_store.trials.algorithms.base import Learner, Study
 from dla_store.trials.design import Point, Trials
@@ -10,19 +11,11 @@ from dla_store.trials.design import Point, Trials
 # Fixed beforehand, on the Tiny ImageNet photos. Each kernel's mean eigenvalue is 1.
 WORD_PENALTY, LOOK_PENALTY = 8.0, 1.0
 NEAREST_SHARE = 0.2
-MOST_WORDS = 3000
 
 
 class Ridge(Learner):
     views = ("distance", "centroid_distance")
-
-    @classmethod
-    def check_size(cls, n_words: int) -> None:
-        if n_words > MOST_WORDS:
-            raise InputError(
-                f"ridge takes at most {MOST_WORDS:,} words, and there are {n_words:,}. Choose some "
-                "with --words."
-            )
+    most_words = 3000
 
     def __init__(self, study: Study) -> None:
         known = study.known or study
@@ -42,7 +35,7 @@ class Ridge(Learner):
     def score(self, trials: Trials) -> np.ndarray:
         scores = np.zeros((2, 1, *trials.candidates.shape[::-1]))
         edges = np.searchsorted(trials.sets, np.arange(len(trials.known) + 1))
-        for index, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
+        for index, (start, stop) in enumerate(pairwise(edges)):
             known, copies = np.unique(
                 trials.known[index, : trials.sizes[index]], return_counts=True
             )

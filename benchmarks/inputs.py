@@ -1,0 +1,160 @@
+"""Each format and packing, and shapes that nothing was tuned on."""
+
+import html
+import io
+import itertools
+import json
+import shutil
+import timeit
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+import dla_store
+from benchmarks import data
+from benchmarks.main_job import plain_photos, plain_text
+from benchmarks.measure import against, call, row
+from dla_store.images.decode import decode
+from tests import plain
+from tests.helpers import saved, write
+
+
+def _sentences(document):
+    return (document[start : start + 20] for start in range(0, len(document), 20))
+
+
+def _bnc(documents):
+    word = '<w c5="NN1" hw="{0}" pos="SUBST">{0} </w>'.format
+    text = (
+        f"<s n='1'>{''.join(map(word, map(html.escape, s)))}<c c5='PUN'>.</c></s>\n"
+        for d in documents
+        for s in _sentences(d)
+    )
+    return f"<bncDoc><wtext>{''.join(text)}</wtext></bncDoc>"
+
+
+def _conllu(documents):
+    def sentence(words):
+        return "".join(
+            f"{n}\t{w}\t{w}\tNOUN\tNN\t_\t0\troot\t_\t_\n" for n, w in enumerate(words, 1)
+        )
+
+    return "".join("# newdoc\n" + "\n".join(map(sentence, _sentences(d))) + "\n" for d in documents)
+
+
+def _chat(documents):
+    lines = (f"*MOT:\t{' '.join(s)} .\n" for d in documents for s in _sentences(d))
+    return f"@UTF8\n@Begin\n@Participants:\tMOT Mother\n{''.join(lines)}@End\n"
+
+
+WRITERS = {
+    "text.txt": lambda documents: "\n\n".join(map(" ".join, documents)),
+    "bnc.xml": _bnc,
+    "ud.conllu": _conllu,
+    "chat.cha": _chat,
+    "wiki_00": lambda documents: "".join(
+        f'<doc id="1">\n{" ".join(d)}\n</doc>\n' for d in documents
+    ),
+    "lines.jsonl": lambda documents: "".join(
+        json.dumps({"text": " ".join(d)}) + "\n" for d in documents
+    ),
+    "table.parquet": lambda documents: pd.DataFrame(
+        {"text": map(" ".join, documents)}
+    ).to_parquet(),
+}
+
+
+def nltk_bnc(folder):
+    import nltk
+    from nltk.corpus.reader.bnc import BNCCorpusReader
+
+    nltk.data.path.append(str(folder))
+    len(BNCCorpusReader(str(folder), r".*\.xml", lazy=False).words(stem=True))
+
+
+def formats():
+    documents = list(plain.documents(data.real_texts()[0].decode()))
+    n_tokens = sum(map(len, documents))
+    for name, writer in WRITERS.items():
+        folder = data.fresh("format")
+        for part in range(16):
+            write(folder / f"{part}/{name}", writer(documents[part::16]))
+        ours = call(dla_store.ingest, data.fresh("f.zarr"), corpus=folder)
+        yield row(
+            f"{name}, {n_tokens:,} tokens", ours, f"{n_tokens / ours.cpu / 1e6:.1f} M a CPU second"
+        )
+        if name == "bnc.xml":
+            yield against("  beside NLTK's reader", ours, call(nltk_bnc, folder), "3x")
+
+
+def packings():
+    photos = data.photos(200)
+    folder = call(dla_store.ingest, data.fresh("f.zarr"), images=photos)
+    for kind in ("zip", "tar"):
+        archive = shutil.make_archive(data.fresh("packed"), kind, photos)
+        ours = call(dla_store.ingest, data.fresh("f.zarr"), images=archive)
+        yield against(f"10,000 photos in a {kind}, beside a folder", ours, folder, "0.8x", "wall")
+    grain = np.random.default_rng(0).normal(0, 2, (4000, 6000, 1)).astype(np.float32)
+    pixels = (np.asarray(data.real_photos()[0][0].resize((6000, 4000))) + grain).clip(0, 255)
+    content = saved(Image.fromarray(pixels.astype(np.uint8)), "JPEG", quality=90)
+
+    def in_full():
+        return Image.open(io.BytesIO(content)).convert("RGB").thumbnail((128, 128))
+
+    ours, full = (min(timeit.repeat(f, number=1)) for f in (lambda: decode(content), in_full))
+    yield (
+        f"a 24-megapixel JPEG of {len(content) / 1e6:.1f} MB: {ours:.3f} s, {full / ours:.1f}x a "
+        "full decode; target 4x"
+    )
+
+
+def _small_files(folder):
+    lines = (line for text in data.real_texts() for line in text.split(b"\n") if len(line) > 200)
+    for number, line in enumerate(itertools.islice(lines, 100_000)):
+        write(folder / f"{number}.txt", line)
+
+
+def _one_line(folder):
+    write(
+        folder / "text8",
+        b" ".join(b" ".join(data.real_texts()[:6]).split())[:100_000_000].rpartition(b" ")[0],
+    )
+
+
+def _large_vocabulary(folder):
+    """One token in ten is new."""
+    words = b" ".join(data.real_texts()[:6]).split()
+    words[::10] = [b"%sq%x" % (word, n) for n, word in enumerate(words[::10])]
+    write(folder / "a.txt", b" ".join(words))
+
+
+def shapes():
+    texts = {
+        "100,000 small files": _small_files,
+        "one 100 MB line": _one_line,
+        "2 million distinct forms": _large_vocabulary,
+    }
+    for name, make in texts.items():
+        folder = data.kept(make.__name__, make)
+        ours = call(dla_store.ingest, data.fresh("f.zarr"), corpus=folder, words=data.word_list())
+        yield against(name, ours, call(plain_text, folder, data.words()))
+    photos = {
+        "660 words of 5 photos": (660, 5, data.PAPER_SIZE),
+        "20 words of 500 photos": (20, 500, data.PAPER_SIZE),
+        "200 photos of 6 megapixels": (20, 10, (3000, 2000)),
+    }
+    for name, shape in photos.items():
+        folder = data.photos(*shape)
+        ours = call(
+            dla_store.ingest,
+            data.fresh("f.zarr"),
+            images=folder,
+            images_per_word=shape[1],
+            keep_duplicates=True,
+        )
+        yield against(name, ours, call(plain_photos, folder, 4) * 4)
+
+
+def run():
+    return itertools.chain(formats(), packings(), shapes())

@@ -1,0 +1,129 @@
+"""The kinds of value that settings take, and how each is read from text."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationInfo,
+)
+
+from dla_store.urls import absolute
+
+MAX_TRIALS, MAX_DRAWS = 100_000_000, 100_000
+
+
+@dataclass(frozen=True)
+class Shown:
+    """How a setting is typed on the command line."""
+
+    metavar: str
+    repeated: bool = False
+    short: str = ""
+
+
+def option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, str | os.PathLike) or not hasattr(value, "__iter__"):
+        return [value]
+    return list(value.tolist() if hasattr(value, "tolist") else value)
+
+
+def _comma_list(value: Any) -> list[Any]:
+    parts = [part.strip() for part in value.split(",")] if isinstance(value, str) else _items(value)
+    return [part for part in parts if part != ""]
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("give at least one value")
+    return tuple(dict.fromkeys(values))
+
+
+def _path(value: Any, info: ValidationInfo) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError("give a path or URL")
+    return absolute(value, (info.context or {}).get("base", ""))
+
+
+def model_or_folder(value: Any, info: ValidationInfo) -> Any:
+    """A local folder made absolute; a model's name as it is."""
+    path = _path(value, info)
+    return path if os.path.isdir(path) else value
+
+
+def pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return value
+    if not all("=" in str(item) for item in _items(value)):
+        raise ValueError("write it as NAME=VALUE")
+    return dict(str(item).split("=", 1) for item in _items(value))
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", value):
+        raise ValueError("a name is a lower-case letter, then up to 39 letters, digits, - or _")
+    return value
+
+
+def codec_name(value: str) -> str:
+    try:
+        "".encode(value)
+        return codecs.lookup(value).name
+    except LookupError:
+        raise ValueError("use a Python codec name, such as latin-1, cp1252 or utf-16") from None
+
+
+def _amount(value: Any) -> Any:
+    """`2.5M` as a number."""
+    if isinstance(value, str) and (found := re.fullmatch(r"([\d.]+)([kmb]|e\d+)", value.lower())):
+        exponent = {"k": "e3", "m": "e6", "b": "e9"}.get(found[2], found[2])
+        return round(float(found[1] + exponent))
+    return value
+
+
+def _amount_or_max(value: Any) -> Any:
+    if value != "max" and not re.fullmatch(r"[1-9]\d*", str(_amount(value))):
+        raise ValueError("give a positive whole number, or max")
+    return _amount(value)
+
+
+Comma = BeforeValidator(_comma_list)
+Distinct = AfterValidator(_distinct)
+Path = Annotated[str, BeforeValidator(_path)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_items), Shown("PATH", repeated=True)]
+MaybePath = Annotated[Path | None, Shown("PATH")]
+Names = Annotated[tuple[str, ...], Comma, Distinct, Shown("LIST")]
+OwnName = Annotated[str, AfterValidator(_name)]
+NamedFiles = Annotated[
+    dict[OwnName, Path], BeforeValidator(pairs), Shown("NAME=FILE", repeated=True)
+]
+Amount = Annotated[PositiveInt, BeforeValidator(_amount)]
+Size = Annotated[int | Literal["max"], BeforeValidator(_amount_or_max)]
+Sizes = Annotated[tuple[Size, ...], Comma, Distinct, Shown("LIST")]
+Known = Annotated[
+    tuple[
+        Annotated[
+            int | Literal["max", "curve"],
+            BeforeValidator(lambda v: v if v == "curve" else _amount_or_max(v)),
+        ],
+        ...,
+    ],
+    Comma,
+    Distinct,
+    Shown("LIST"),
+]
+Replicates = Annotated[Amount, Field(ge=2, le=MAX_DRAWS, description="Bootstrap replicates.")]
+Permutations = Annotated[Amount, Field(le=MAX_DRAWS, description="Shuffles of the appearances.")]
+
+WORDNET_HELP = "WordNet 3.0, as a folder or zip. By default, where NLTK or the system keeps it."

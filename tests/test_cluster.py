@@ -1,0 +1,223 @@
+"""Real schedulers, workers, object storage and the dashboard."""
+
+import json
+import os
+import shutil
+import subprocess
+import threading
+from contextlib import suppress
+from importlib.metadata import version
+
+import fsspec
+import psutil
+import pytest
+import xarray as xr
+from distributed import Client, Security
+
+import dla_store
+import dla_store.records
+from dla_store.store import lock
+from dla_store.store.location import Location
+from tests import servers
+from tests.helpers import (
+    assert_same,
+    cli,
+    cli_json,
+    command,
+    contents,
+    read,
+    tool,
+    write,
+    write_study,
+)
+
+STORE = "s3://studies/study.zarr"
+
+
+def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
+    bucket = fsspec.filesystem("s3")
+    bucket.put(f"{inputs['images'].parent}/", "studies/inputs/", recursive=True)
+    remote = {
+        key: f"s3://studies/inputs/{inputs[key].name}" for key in ("corpus", "images", "words")
+    }
+    with (
+        servers.scheduler() as (address, _),
+        servers.worker(address),
+        servers.worker(address) as doomed,
+    ):
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2)
+        with servers.running(
+            command("ingest", STORE, **remote, min_images=4, scheduler=address),
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as ingest:
+            servers.wait_until(
+                lambda: (
+                    list(s3.folder.glob("studies/study.zarr/.work/coals*"))
+                    or ingest.poll() is not None
+                )
+            )
+            servers.kill(doomed)
+            log = ingest.communicate(timeout=200)[1]
+            assert ingest.returncode == 0, log
+        report = tmp_path / "performance.html"
+        rows = cli_json(
+            "bootstrap", STORE, replicates=8, scheduler=address, performance_report=report
+        )
+    assert rows == dla_store.records.bootstrap(dla_store.bootstrap(store, replicates=8))
+    assert_same(contents(STORE), contents(store))
+    assert xr.open_zarr(f"{STORE}/coals").equals(read(store, "coals"))
+    assert "resample-photos" in report.read_text()
+    dla_store.report(STORE, output=tmp_path / "r.html")
+    texts = [
+        log.encode(),
+        report.read_bytes(),
+        (tmp_path / "r.html").read_bytes(),
+        *bucket.cat(STORE, recursive=True, on_error="omit").values(),
+    ]
+    assert not any(s3.password.encode() in text for text in texts)
+
+
+def test_s3_going_away_and_a_dead_writer_s_lease(s3, store, monkeypatch):
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
+    fsspec.filesystem("s3").put(f"{store}/", STORE, recursive=True)
+    (Location(STORE) / ".lock").remove()
+    impatient = os.environ | {
+        "FSSPEC_S3": json.dumps({"config_kwargs": {"retries": {"max_attempts": 0}}})
+    }
+    with servers.running(
+        command("distances", STORE, full_cube=True),
+        stderr=subprocess.PIPE,
+        text=True,
+        env=impatient,
+    ) as writer:
+        servers.wait_until(lambda: list(s3.folder.glob("studies/study.zarr/.work/appearance*")))
+        s3.stop()
+        log = writer.communicate(timeout=200)[1]
+    assert (writer.returncode, "Traceback" in log) == (1, False), log
+    s3.start()
+    assert_same(contents(STORE), contents(store))
+    for each in (STORE, store):
+        dla_store.distances(each, full_cube=True)
+    assert_same(contents(STORE), contents(store))
+
+
+def test_one_lease_at_a_time(s3, monkeypatch):
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
+    events = []
+
+    def hold():
+        with lock.exclusive(Location(STORE)) as is_held:
+            events.append("in")
+            threading.Event().wait(1.5)
+            events.append(is_held())
+
+    writers = [threading.Thread(target=hold) for _ in range(2)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, writers))
+    assert events == ["in", True, "in", True]
+
+
+@pytest.mark.parametrize("fault", ["version", "package", "blind"])
+def test_unfit_workers_are_caught_first(inputs, tmp_path, fault):
+    write(tmp_path / "version/dla_store-9.9.dist-info/METADATA", "Name: dla-store\nVersion: 9.9\n")
+    write(tmp_path / "package/dla_store/__init__.py", "raise ImportError")
+    (shared := tmp_path / "shared").mkdir()
+    prefix = []
+    if fault == "blind":
+        prefix = [
+            tool("unshare"),
+            "--map-root-user",
+            "--mount",
+            "sh",
+            "-c",
+            f'mount -t tmpfs none {shared} && exec "$@"',
+            "-",
+        ]
+        if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+            pytest.skip("this machine allows no private mounts")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / fault)}
+    with (
+        servers.scheduler() as (address, _),
+        servers.worker(address, prefix=prefix, env=environment, cwd=tmp_path),
+    ):
+        message = cli("ingest", shared / "s.zarr", **inputs, scheduler=address, status=2).stderr
+    causes = {
+        "version": f"runs dla-store 9.9. Install version {version('dla-store')}",
+        "package": "lacks dla-store",
+        "blind": "cannot be seen by worker",
+    }
+    assert causes[fault] in message
+    assert not list(shared.iterdir())
+
+
+def test_tls_from_dask_s_configuration_and_a_scheduler_file(store, tmp_path, monkeypatch):
+    keys = Security.temporary()
+    certificate, key = (
+        write(tmp_path / "cert.pem", keys.tls_ca_file),
+        write(tmp_path / "key.pem", keys.tls_client_key),
+    )
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TLS__CA_FILE", str(certificate))
+    for role in ("CLIENT", "SCHEDULER", "WORKER"):
+        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__CERT", str(certificate))
+        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__KEY", str(key))
+    local = shutil.copytree(store, tmp_path / "local.zarr")
+    file = tmp_path / "scheduler.json"
+    with (
+        servers.scheduler("--scheduler-file", file, protocol="tls") as (address, _),
+        servers.worker(address),
+    ):
+        rows = cli_json("permute", store, permutations=60, scheduler=file)
+    assert rows == dla_store.records.permute(dla_store.permute(local, permutations=60))
+
+
+def test_every_verb_runs_on_the_caller_s_worker_processes(store, inputs, tmp_path):
+    def everything(place):
+        few = {"replicates": 3, "permutations": 3}
+        dla_store.ingest(place, sift=True)
+        dla_store.evaluate(
+            place, measure="svd,ngd,ort", algorithm="foil,ridge", known="4", trials=200
+        )
+        dla_store.breakdown(place, **few)
+        dla_store.align(place, features="sift", **few)
+        dla_store.curriculum(place, candidates=3)
+        dla_store.sweep(place, tokens=2000, candidate_images=1, repeats=1)
+        assert not dla_store.verify(place).sizes["fault"]
+        return contents(place)
+
+    local = everything(shutil.copytree(store, tmp_path / "local.zarr"))
+    with servers.scheduler() as (address, _), servers.worker(address), Client(address):
+        assert_same(everything(store), local)
+
+
+@pytest.mark.parametrize("options", [{}, {"workers": 2, "memory_limit": "2GB"}])
+def test_the_local_cluster_listens_on_loopback_only(store, options):
+    seen = set()
+    with servers.running(command("permute", store, permutations=3000, **options)) as process:
+        while process.poll() is None:
+            for member in servers.family(process):
+                with suppress(psutil.Error):
+                    seen |= {c.laddr for c in member.net_connections() if c.status == "LISTEN"}
+            threading.Event().wait(0.05)
+        assert process.returncode == 0
+    assert len(seen) >= 3
+    assert {address.ip for address in seen} == {"127.0.0.1"}
+
+
+def test_the_dashboard_shows_named_tasks_during_an_ingest(tmp_path):
+    inputs = write_study(tmp_path, 60)
+    with (
+        servers.browser() as page,
+        servers.scheduler() as (address, dashboard),
+        servers.worker(address),
+    ):
+        page.goto(f"{dashboard}/status")
+        page.wait_for_function("window.Bokeh?.documents.length > 0")
+        shown = "JSON.stringify([...Bokeh.documents[0].all_models].map(model => model.data?.name))"
+        with servers.running(
+            command("ingest", tmp_path / "s.zarr", **inputs, scheduler=address)
+        ) as ingest:
+            for name in ("count-cooccurrences", "texton-histograms"):
+                page.wait_for_function(f"{shown}.includes('{name}')", timeout=90_000)
+            assert ingest.wait(90) == 0

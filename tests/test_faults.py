@@ -1,0 +1,79 @@
+"""After a crash, what was published is intact, and the same command finishes the job."""
+
+import resource
+import shutil
+import signal
+import subprocess
+
+import dask
+import pytest
+
+import dla_store
+from dla_store.text import numbering, pieces
+from tests.faults import assert_whole_or_absent, kill_midway
+from tests.helpers import assert_same, command, contents
+
+
+@pytest.mark.parametrize(
+    ("job", "delay", "how"),
+    [
+        ("ingest", 0.3, signal.SIGKILL),
+        ("ingest", 1.5, signal.SIGINT),
+        ("overwrite", 1.2, signal.SIGKILL),
+        ("distances", 0.9, signal.SIGKILL),
+    ],
+)
+def test_a_killed_command(store, inputs, tmp_path, job, delay, how):
+    old, target = contents(store), tmp_path / "new.zarr" if job == "ingest" else store
+    verb, options = {
+        "ingest": ("ingest", inputs),
+        "overwrite": ("ingest", {"contexts": 50, "sigmas": "2,4", "overwrite": True}),
+        "distances": ("distances", {"full_cube": True}),
+    }[job]
+    calm = (
+        tmp_path / "calm.zarr"
+        if job == "ingest"
+        else shutil.copytree(store, tmp_path / "calm.zarr")
+    )
+    getattr(dla_store, verb)(calm, **options)
+    assert kill_midway(command(verb, target, **options), target, delay, how) in (0, 130, -how)
+    assert_whole_or_absent(target, old, contents(calm))
+    getattr(dla_store, verb)(target, **options)
+    assert_same(contents(target), contents(calm))
+    assert not (target / ".work").exists()
+
+
+def test_finished_pieces_are_not_read_again(inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 40_000)
+    calls, number_piece = [], numbering.number_piece
+
+    def failing_once(name, *arguments):
+        calls.append(name)
+        if calls.count(name) == 1 and len(calls) == 4:
+            raise OSError("the disk has gone")
+        return number_piece(name, *arguments)
+
+    monkeypatch.setattr(numbering, "number_piece", failing_once)
+    monkeypatch.setitem(dask.config.config, "scheduler", "sync")
+    with pytest.raises(OSError, match="has gone"):
+        dla_store.ingest(tmp_path / "s.zarr", corpus=inputs["corpus"])
+    dla_store.ingest(tmp_path / "s.zarr", corpus=inputs["corpus"])
+    assert len(calls) == len(set(calls)) + 1 > 4
+
+
+def test_writes_that_fail_as_on_a_full_disk(store):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    old = contents(store)
+    done = subprocess.run(
+        command("distances", store, full_cube=True),
+        capture_output=True,
+        text=True,
+        preexec_fn=limit_file_size,
+    )
+    assert done.returncode == 1
+    assert "File too large" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert_same(contents(store), old)
+    assert "cube" in dla_store.distances(store, full_cube=True)["appearance/texton"]

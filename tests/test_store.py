@@ -1,0 +1,236 @@
+"""What a store promises to readers and writers."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+
+import intake
+import pytest
+import xarray as xr
+
+import dla_store
+from dla_store import InputError
+from dla_store.features.texton import Texton
+from dla_store.store import commit, schema
+from dla_store.store.location import Location
+from dla_store.store.workspace import writing
+from tests.faults import assert_whole_or_absent
+from tests.helpers import assert_same, cli, contents, files_of, photo, read, saved, write
+
+PLAIN_READER = """
+import sys, xarray as xr
+tree = xr.open_datatree(sys.argv[1])
+for name in sys.argv[2:]:
+    lazy = xr.open_zarr(f"{sys.argv[1]}/{name}")
+    assert all(array.chunks for array in lazy.data_vars.values())
+    xr.testing.assert_identical(lazy.load(), xr.open_zarr(sys.argv[1], group=name).load())
+    xr.testing.assert_equal(lazy, tree[name].to_dataset().load())
+    assert {"format_version", "settings", "fingerprint"} <= set(lazy.attrs)
+assert "dla_store" not in sys.modules
+"""
+
+
+def names_in(store):
+    return dla_store.info(store)["dataset"].values.tolist()
+
+
+def test_every_dataset_opens_in_plain_xarray_and_intake(store):
+    few = {"replicates": 3, "permutations": 3}
+    dla_store.distances(store, full_cube=True)
+    dla_store.evaluate(store, trials=10, algorithm="proxy")
+    dla_store.bootstrap(store, replicates=3)
+    dla_store.permute(store, permutations=3)
+    dla_store.breakdown(store, **few)
+    dla_store.align(store, **few)
+    dla_store.curriculum(store, candidates=2)
+    dla_store.sweep(store, tokens=999, repeats=1)
+    names = names_in(store)
+    assert len({id(schema.group_of(name)) for name in names}) == len(schema.SCHEMA) - 3
+    subprocess.run([sys.executable, "-W", "error", "-c", PLAIN_READER, store, *names], check=True)
+    catalog = intake.open_catalog(str(store / "catalog.yaml"))
+    assert len(list(catalog)) == len(names)
+    xr.testing.assert_equal(
+        catalog["histograms_colour"].to_dask().load(), read(store, "histograms/colour")
+    )
+    assert not dla_store.verify(store).sizes["fault"]
+
+
+def test_separate_calls_give_the_same_store(store, inputs, tmp_path):
+    other = tmp_path / "other.zarr"
+    dla_store.ingest(other, corpus=inputs["corpus"])
+    dla_store.ingest(other, images=inputs["images"], min_images=4, words=inputs["words"])
+    dla_store.distances(other)
+    assert_same(contents(other), contents(store))
+
+
+def test_nothing_is_done_twice_and_inputs_may_go(inputs, tmp_path):
+    folder = shutil.copytree(inputs["images"].parent, tmp_path / "inputs")
+    options = {"corpus": folder / "corpus.txt", "images": folder / "photos", "min_images": 4}
+    dla_store.ingest(store := tmp_path / "s.zarr", **options)
+    first, times = (
+        dla_store.evaluate(store, trials=100),
+        {p: p.stat().st_mtime_ns for p in files_of(store)},
+    )
+    dla_store.ingest(store, **options)
+    shutil.rmtree(folder)
+    dla_store.ingest(store)
+    assert dla_store.evaluate(store, trials=100).identical(first)
+    assert {p: p.stat().st_mtime_ns for p in files_of(store)} == times
+
+
+def test_added_photos_are_the_only_ones_described(inputs, tmp_path, monkeypatch):
+    photos = shutil.copytree(inputs["images"], tmp_path / "photos")
+    options = {"corpus": inputs["corpus"], "images": photos, "min_images": 4}
+    dla_store.ingest(store := tmp_path / "s.zarr", **options)
+    dla_store.evaluate(store, trials=10)
+    word = min(path.name for path in photos.iterdir())
+    for name in (f"{word}/9.png", *(f"common-1/{n}.png" for n in range(4))):
+        write(photos / name, saved(photo(list(name.encode()))))
+    described, describe = [], Texton.describe
+    monkeypatch.setattr(
+        Texton, "describe", lambda self, own: described.extend(own) or describe(self, own)
+    )
+    dla_store.ingest(store, images=photos)
+    assert {own.file.name.partition("/")[0] for own in described} == {word, "common-1"}
+    dla_store.ingest(tmp_path / "fresh.zarr", **options)
+    assert_same(contents(store), contents(tmp_path / "fresh.zarr"))
+
+
+@pytest.mark.parametrize("change", ["contexts", "sigmas", "images_per_word", "corpus", "words"])
+def test_a_change_needs_overwrite_and_leaves_nothing_stale(store, inputs, tmp_path, change):
+    lines = inputs["words"].read_text().splitlines()
+    value = {
+        "contexts": 50,
+        "sigmas": "2,4",
+        "images_per_word": 4,
+        "corpus": write(tmp_path / "c.txt", inputs["corpus"].read_text()[:90_000]),
+        "words": write(tmp_path / "w.csv", "\n".join(lines[:-1])),
+    }[change]
+    dla_store.evaluate(store, trials=10)
+    before = files_of(store)
+    with pytest.raises(InputError, match="--overwrite"):
+        dla_store.ingest(store, **{change: value})
+    assert files_of(store) == before
+    dla_store.ingest(store, **{change: value}, overwrite=True)
+    assert not any(name.startswith("results") for name in names_in(store))
+    assert not list(store.glob("results/*/"))
+    dla_store.ingest(fresh := tmp_path / "fresh.zarr", **inputs | {change: value})
+    for each in (store, fresh):
+        dla_store.distances(each)
+    assert_same(contents(store), contents(fresh))
+
+
+def test_bad_input_leaves_the_store_as_it_was(store, tmp_path):
+    before = files_of(store)
+    for options, cause in (
+        ({"corpus": tmp_path / "absent"}, "absent does not exist"),
+        ({"corpus": write(tmp_path / "empty.txt", "")}, "empty.txt is empty"),
+        (
+            {
+                "words": write(
+                    tmp_path / "w.txt", "\n".join(read(store, "words")["word"].values[:3])
+                )
+            },
+            "too few words in common",
+        ),
+        ({"images": write(tmp_path / "p/notes.doc", "").parent}, "no photos for any word"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            dla_store.ingest(store, overwrite=True, **options)
+        assert files_of(store) == before
+
+
+def test_a_stranger_s_folder_is_never_touched(inputs, tmp_path):
+    kept = write(tmp_path / "thesis/draft.txt", "mine")
+    with pytest.raises(InputError, match="not a dla-store store"):
+        dla_store.ingest(kept.parent, **inputs, overwrite=True)
+    assert list(kept.parent.iterdir()) == [kept]
+
+
+def test_a_newer_format_is_refused(store):
+    root = json.loads((store / "zarr.json").read_text())
+    root["attributes"]["dla_store_format"] += 1
+    (store / "zarr.json").write_text(json.dumps(root))
+    with pytest.raises(InputError, match="Upgrade dla-store"):
+        dla_store.evaluate(store)
+
+
+def test_a_read_only_store_gives_answers_and_is_unchanged(inputs, store, tmp_path, monkeypatch):
+    dla_store.ingest(bare := tmp_path / "bare.zarr", **inputs)
+    expected, before = dla_store.bootstrap(store, replicates=4), files_of(bare)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    xr.testing.assert_equal(dla_store.bootstrap(bare, replicates=4), expected)
+    assert files_of(bare) == before
+
+
+def test_a_second_writer_waits(store):
+    second = threading.Thread(target=dla_store.evaluate, args=[store], kwargs={"trials": 10})
+    with writing(Location(str(store))):
+        second.start()
+        second.join(1.5)
+        assert second.is_alive()
+    second.join()
+    assert any(name.startswith("results") for name in names_in(store))
+
+
+def test_what_cannot_fit_is_refused_at_the_start(store, monkeypatch):
+    usage = shutil.disk_usage(store)._replace(free=100_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(InputError, match="GB free"):
+        dla_store.distances(store, full_cube=True)
+
+
+def test_a_commit_may_stop_after_any_step(store, tmp_path, monkeypatch):
+    old, finish = contents(store), commit.finish
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            commit, "finish", lambda place: (place / commit.JOURNAL).exists() and sys.exit()
+        )
+        with pytest.raises(SystemExit):
+            dla_store.ingest(store, contexts=50, sigmas="2,4", overwrite=True)
+    moments = [
+        shutil.copytree(store, tmp_path / f"{n}.zarr")
+        for n, _ in enumerate(commit.steps(Location(str(store))))
+    ]
+    new = contents(store)
+    assert len(moments) > 12
+    for moment in moments:
+        assert_whole_or_absent(moment, old, new)
+        assert all(own.equals(new[name]) for name, own in contents(moment).items())
+        finish(Location(str(moment)))
+        assert_same(contents(moment), new)
+
+
+@pytest.mark.parametrize("harm", ["missing", "flipped", "emptied", "cut", "metadata"])
+def test_verify_finds_damage_and_repair_lets_it_be_made_again(store, harm):
+    expected = contents(store)
+    file = "histogram/zarr.json" if harm == "metadata" else "histogram/c/0/0/0"
+    path = store / "histograms/texton" / file
+    content = path.read_bytes()
+    harmed = {
+        "flipped": content[:99] + bytes([content[99] ^ 1]) + content[100:],
+        "emptied": b"",
+        "cut": content[:-9],
+    }
+    path.unlink() if harm == "missing" else path.write_bytes(harmed.get(harm, b"{}"))
+    faults = dla_store.verify(store)
+    assert set(faults["dataset"].values) == {"histograms/texton"}
+    assert file in faults["file"].values
+    if harm == "flipped":
+        assert "damaged" in cli("verify", store, status=1).stdout
+    dla_store.verify(store, repair=True)
+    dla_store.ingest(store)
+    dla_store.distances(store)
+    assert_same(contents(store), expected)
+
+
+def test_verify_finds_what_is_stale(store):
+    root = json.loads((store / "zarr.json").read_text())
+    root["consolidated_metadata"]["metadata"]["word_distance/dst"]["attributes"]["inputs"][
+        "coals"
+    ] = "other"
+    (store / "zarr.json").write_text(json.dumps(root))
+    assert any(problem.startswith("stale") for problem in dla_store.verify(store)["problem"].values)
