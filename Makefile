@@ -28,5 +28,5 @@ generated: .venv/base
 	touch $@
 
 .venv/with-%: .venv/base
-	$(INSTALL) --no-compile -e '.[$*]'
+	$(INSTALL) -e '.[$*]'
 	touch $@

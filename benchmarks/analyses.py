@@ -1,4 +1,4 @@
-"""Statistics, measures and learners at the paper's size, beside plain versions and outside peers."""
+"""Statistics, measures and learners at the paper's size, beside plain versions and peers."""
 
 import itertools
 

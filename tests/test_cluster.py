@@ -13,6 +13,7 @@ import psutil
 import pytest
 import xarray as xr
 from distributed import Client, Security
+from xarray.backends.zarr import ZarrArrayWrapper
 
 import dla_store
 import dla_store.records
@@ -172,7 +173,13 @@ def test_tls_from_dask_s_configuration_and_a_scheduler_file(store, tmp_path, mon
     assert rows == dla_store.records.permute(dla_store.permute(local, permutations=60))
 
 
-def test_every_verb_runs_on_the_caller_s_worker_processes(store, inputs, tmp_path):
+def test_every_verb_runs_on_the_caller_s_worker_processes(store, tmp_path, monkeypatch):
+    read_here = ZarrArrayWrapper.__getitem__
+
+    def small_reads_only(self, key):
+        assert self.get_array().basename not in ("token", "counts", "histogram", "nearest")
+        return read_here(self, key)
+
     def everything(place):
         few = {"replicates": 3, "permutations": 3}
         dla_store.ingest(place, sift=True)
@@ -184,11 +191,13 @@ def test_every_verb_runs_on_the_caller_s_worker_processes(store, inputs, tmp_pat
         dla_store.curriculum(place, candidates=3)
         dla_store.sweep(place, tokens=2000, candidate_images=1, repeats=1)
         assert not dla_store.verify(place).sizes["fault"]
-        return contents(place)
 
-    local = everything(shutil.copytree(store, tmp_path / "local.zarr"))
+    everything(local := shutil.copytree(store, tmp_path / "local.zarr"))
     with servers.scheduler() as (address, _), servers.worker(address), Client(address):
-        assert_same(everything(store), local)
+        monkeypatch.setattr(ZarrArrayWrapper, "__getitem__", small_reads_only)
+        everything(store)
+    monkeypatch.undo()
+    assert_same(contents(store), contents(local))
 
 
 @pytest.mark.parametrize("options", [{}, {"workers": 2, "memory_limit": "2GB"}])

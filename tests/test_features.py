@@ -28,14 +28,21 @@ def test_obifs_match_scipy(height, width, sigma, seed):
         .astype(np.uint8)
     )
     ours = kernels.obifs(grey, kernels.gaussian_derivatives(sigma), 0.05)
-    assert (ours == plain.obifs(grey / 255, sigma, 0.05)).mean() >= 0.999
+    assert (ours == plain.obifs(grey / 255, sigma, 0.05).ravel()).mean() >= 0.999
+
+
+def test_grey_is_pillow_s():
+    pixels = np.random.default_rng(0).integers(0, 256, (99, 101, 3), np.uint8)
+    np.testing.assert_array_equal(
+        kernels.grey(pixels.ravel(), 101), Image.fromarray(pixels).convert("L")
+    )
 
 
 def test_perpendicular_lines_differ():
     across = np.full((21, 21), 255, np.uint8)
     across[10] = 0
     labels = [
-        kernels.obifs(grey, kernels.gaussian_derivatives(1), 0.05)[10, 10]
+        kernels.obifs(grey, kernels.gaussian_derivatives(1), 0.05)[21 * 10 + 10]
         for grey in (across, across.T.copy())
     ]
     assert labels == [13, 11]

@@ -5,6 +5,7 @@ data off the client, and bounds memory whatever order the scheduler picks.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
@@ -16,13 +17,30 @@ from dask.task_spec import Alias, Task, TaskRef
 from numpy.typing import DTypeLike
 
 
+@dataclass(frozen=True)
+class _Call:
+    key: str
+    function: Callable[..., Any]
+    # By position. The places left out are those of other tasks' results.
+    constants: Mapping[int, Any]
+
+    def __call__(self, *results: Any) -> Any:
+        arguments = list(results)
+        for place, value in self.constants.items():
+            arguments.insert(place, value)
+        return self.function(*arguments)
+
+    def __dask_tokenize__(self) -> str:
+        """Otherwise Dask hashes the arguments, and so reads whole stored arrays on the client."""
+        return self.key
+
+
 def task(name: str, function: Callable[..., Any], *arguments: Any) -> Delayed:
     """A call that the dashboard shows as `name`. Delayed arguments are computed first."""
     key = f"{name}-{uuid4().hex}"
     needed: list[Any] = [argument for argument in arguments if isinstance(argument, Delayed)]
-    call = Task(
-        key, function, *(TaskRef(a.key) if isinstance(a, Delayed) else a for a in arguments)
-    )
+    constants = {place: a for place, a in enumerate(arguments) if not isinstance(a, Delayed)}
+    call = Task(key, _Call(key, function, constants), *(TaskRef(one.key) for one in needed))
     return Delayed(key, HighLevelGraph.from_collections(key, {key: call}, dependencies=needed))
 
 

@@ -63,7 +63,7 @@ def embedding_dataset(values: da.Array) -> xr.Dataset:
     return xr.Dataset({"vector": (("word", "image", "dimension"), values)})
 
 
-def shares(counts: Sequence[np.ndarray]) -> np.ndarray:
+def shares(counts: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """Each photo's counts, scaled to unit sum."""
     stacked = np.array(counts, float)
     return (stacked / stacked.sum(axis=1, keepdims=True)).astype(np.float32)

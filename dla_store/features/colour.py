@@ -39,7 +39,9 @@ class Colour(Feature):
         return [cls()]
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
-        return shares([kernels.count_labels(colour_map(p.pixels), self.length) for p in photos])
+        tallies = np.zeros((len(photos), kernels.TALLIES, self.length), np.int32)
+        kernels.count_colours(kernels.Batch.of([p.pixels for p in photos]), colour_table(), tallies)
+        return shares(tallies.sum(axis=1))
 
     def labelled(self, values: da.Array) -> xr.Dataset:
         return histogram_dataset(values, TERMS)
@@ -47,9 +49,8 @@ class Colour(Feature):
 
 def colour_map(pixels: np.ndarray) -> np.ndarray:
     """The basic colour of each RGB pixel."""
-    labels = np.empty(pixels.shape[:2], np.uint16)
-    kernels.look_up_colours(pixels.reshape(-1), colour_table(), labels.reshape(-1))
-    return labels
+    samples = kernels.Batch.of([pixels]).samples
+    return kernels.colours(samples, colour_table()).reshape(pixels.shape[:2])
 
 
 @cache

@@ -1,12 +1,13 @@
 """Labels each pixel with its colour and its oBIF, and counts the labels."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dla_store.jit import kernel
 
-GRID = 32
+GRID, N_OBIFS, TALLIES = 32, 23, 4
 _TRUNCATE = 5
 _TAPS = 5
 _Five = tuple[Any, Any, Any, Any, Any]
@@ -16,24 +17,67 @@ _TAN_22_5 = np.float32(np.tan(np.pi / 8))
 _ROOT_HALF = np.float32(np.sqrt(0.5))
 
 
+class Batch(NamedTuple):
+    """Some RGB pictures, end to end. One call for many leaves the GIL free for long stretches."""
+
+    samples: np.ndarray
+    starts: np.ndarray
+    widths: np.ndarray
+
+    @classmethod
+    def of(cls, pictures: Sequence[np.ndarray]) -> "Batch":
+        samples = np.frombuffer(b"".join(picture.data for picture in pictures), np.uint8)
+        starts = np.cumsum([0, *(picture.size for picture in pictures)])
+        return cls(samples, starts, np.array([picture.shape[1] for picture in pictures]))
+
+
 @kernel
-def look_up_colours(samples: np.ndarray, table: np.ndarray, labels: np.ndarray) -> None:
+def colours(samples: np.ndarray, table: np.ndarray) -> np.ndarray:
+    labels = np.empty(len(samples) // 3, np.uint16)
     for at in range(len(labels)):
         red, green, blue = samples[3 * at] >> 3, samples[3 * at + 1] >> 3, samples[3 * at + 2] >> 3
         labels[at] = table[np.uint32((red * GRID + green) * GRID + blue)]
+    return labels
 
 
-def count_labels(labels: np.ndarray, n_labels: int) -> np.ndarray:
-    # Neighbours mostly agree, so they take turns over four tallies and do not wait for each other.
-    tallies = np.zeros((4, n_labels), np.int32)
-    _tally(labels.ravel(), tallies)
-    return tallies.sum(axis=0)
+@kernel
+def count_colours(batch: Batch, table: np.ndarray, tallies: np.ndarray) -> None:
+    for index in range(len(tallies)):
+        _tally(
+            colours(batch.samples[batch.starts[index] : batch.starts[index + 1]], table),
+            tallies[index],
+        )
+
+
+@kernel
+def count_textons(
+    batch: Batch, fine: np.ndarray, coarse: np.ndarray, epsilon: float, tallies: np.ndarray
+) -> None:
+    for index in range(len(tallies)):
+        picture = grey(
+            batch.samples[batch.starts[index] : batch.starts[index + 1]], batch.widths[index]
+        )
+        first, second = obifs(picture, fine, epsilon), obifs(picture, coarse, epsilon)
+        for at in range(len(first)):
+            first[at] = first[at] * N_OBIFS + second[at]
+        _tally(first, tallies[index])
 
 
 @kernel
 def _tally(labels: np.ndarray, tallies: np.ndarray) -> None:
+    """Neighbours mostly agree, so they take turns over the tallies, and need not wait."""
     for at in range(len(labels)):
-        tallies[at & 3, labels[at]] += 1
+        tallies[at & (TALLIES - 1), labels[at]] += 1
+
+
+@kernel
+def grey(samples: np.ndarray, width: int) -> np.ndarray:
+    """As Pillow's mode L."""
+    levels = np.empty(len(samples) // 3, np.uint8)
+    for at in range(len(levels)):
+        red, green, blue = samples[3 * at], samples[3 * at + 1], samples[3 * at + 2]
+        levels[at] = np.int32(19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16
+    return levels.reshape(-1, width)
 
 
 def gaussian_derivatives(sigma: float) -> np.ndarray:
@@ -131,29 +175,35 @@ def _better(best: float, label: int, score: float, other: int) -> tuple[float, i
     return (score if score > best else best), (other if score > best else label)
 
 
-def obifs(grey: np.ndarray, filters: np.ndarray, epsilon: float) -> np.ndarray:
-    """The oBIF of each pixel. The padded image is taken as one long row, which vectorises well."""
-    (height, width), radius = grey.shape, filters.shape[1] - 1
+@kernel
+def obifs(picture: np.ndarray, filters: np.ndarray, epsilon: float) -> np.ndarray:
+    """Each pixel's oBIF, in a row. The padded picture is one row too, which vectorises well."""
+    (height, width), radius = picture.shape, filters.shape[1] - 1
     stride = width + 2 * radius
     labels = np.empty(height * stride + _ROW, np.uint16)
     padded = np.zeros(len(labels) + 2 * radius * stride, np.float32)
-    _pad(grey, radius, padded)
+    _pad(picture, radius, padded)
     work = np.zeros((4, 3 * _ROW + 2 * radius), np.float32)
     _label(padded, stride, filters, np.float32(epsilon), work[0], work[1:], labels)
-    return labels[: height * stride].reshape(height, stride)[:, :width]
+    unpadded = np.empty(height * width, np.uint16)
+    for row in range(height):
+        source, target = labels[row * stride :], unpadded[row * width :]
+        for column in range(width):
+            target[column] = source[column]
+    return unpadded
 
 
 @kernel
-def _pad(grey: np.ndarray, radius: int, padded: np.ndarray) -> None:
+def _pad(picture: np.ndarray, radius: int, padded: np.ndarray) -> None:
     """Replicate the edges. Every score is linear in grey, so there is no need to scale it."""
-    height, width = grey.shape
+    height, width = picture.shape
     for row in range(height + 2 * radius):
         source, first = np.uint64(min(max(row - radius, 0), height - 1)), row * (width + 2 * radius)
         for column in range(radius):
-            padded[first + column] = grey[source, 0]
-            padded[first + radius + width + column] = grey[source, width - 1]
+            padded[first + column] = picture[source, 0]
+            padded[first + radius + width + column] = picture[source, width - 1]
         for column in range(width):
-            padded[np.uint64(first + radius) + np.uint64(column)] = grey[source, column]
+            padded[np.uint64(first + radius) + np.uint64(column)] = picture[source, column]
 
 
 @kernel

@@ -6,7 +6,6 @@ from typing import Self
 import dask.array as da
 import numpy as np
 import xarray as xr
-from PIL import Image
 
 from dla_store.features import kernels
 from dla_store.features.base import Feature, histogram_dataset, shares
@@ -29,23 +28,25 @@ class Texton(Feature):
 
     def __init__(self, sigmas: Sequence[float], epsilon: float) -> None:
         self.settings = {"sigmas": list(sigmas), "epsilon": epsilon}
+        self._epsilon = float(epsilon)
         self._filters = [kernels.gaussian_derivatives(sigma) for sigma in sigmas]
 
     @classmethod
     def requested(cls, settings: Ingest, store: Store) -> list[Self]:
         return [cls(settings.sigmas, settings.epsilon)]
 
-    def maps(self, thumbnail: Image.Image) -> list[np.ndarray]:
+    def maps(self, pixels: np.ndarray) -> list[np.ndarray]:
         """Each pixel's oBIF, at the fine scale and at the coarse."""
-        grey = np.frombuffer(thumbnail.convert("L").tobytes(), np.uint8).reshape(
-            thumbnail.height, -1
-        )
-        return [kernels.obifs(grey, filters, self.settings["epsilon"]) for filters in self._filters]
+        grey = kernels.grey(kernels.Batch.of([pixels]).samples, pixels.shape[1])
+        return [
+            kernels.obifs(grey, own, self._epsilon).reshape(grey.shape) for own in self._filters
+        ]
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
-        pairs = (self.maps(photo.thumbnail) for photo in photos)
-        textons = (fine * len(OBIFS) + coarse for fine, coarse in pairs)
-        return shares([kernels.count_labels(labels, self.length) for labels in textons])
+        tallies = np.zeros((len(photos), kernels.TALLIES, self.length), np.int32)
+        (fine, coarse), batch = self._filters, kernels.Batch.of([p.pixels for p in photos])
+        kernels.count_textons(batch, fine, coarse, self._epsilon, tallies)
+        return shares(tallies.sum(axis=1))
 
     def labelled(self, values: da.Array) -> xr.Dataset:
         fine, coarse = np.repeat(OBIFS, len(OBIFS)), np.tile(OBIFS, len(OBIFS))

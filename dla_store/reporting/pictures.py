@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
-from PIL import Image
 
 from dla_store.features.colour import TERMS, colour_map
 from dla_store.features.texton import OBIFS, Texton
@@ -44,9 +43,7 @@ def encodings(held: Held) -> Plot | None:
         store.open("histograms/texton")["histogram"].sel(word=word)[0].load(),
     )
     pixels = thumbnails(store, word)[0]
-    fine, coarse = Texton(**store.attributes("histograms/texton")["settings"]).maps(
-        Image.fromarray(pixels)
-    )
+    fine, coarse = Texton(**store.attributes("histograms/texton")["settings"]).maps(pixels)
     figure, axes = panels(2, 3, 5.8)
     maps = {
         f"A photo of {literal(word)}": (axes[0, 0], pixels),

@@ -38,6 +38,13 @@ class Scratch:
         with filesystem.open(path) as file, np.load(file) as arrays:
             return [arrays[key] for key in keys]
 
+    def save_numbers(self, name: str, numbers: np.ndarray) -> None:
+        """For a long run of int32, which is not worth copying into an archive."""
+        self.place(f"{name}.int32").write(numbers.view(np.uint8).data)
+
+    def load_numbers(self, name: str) -> np.ndarray:
+        return np.frombuffer((self.folder / f"{name}.int32").read(), np.int32)
+
     def once(self, label: str, name: str, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         """The jobs' small JSON results, running only those that no earlier attempt finished."""
         tasks = [task(name, self._remember, f"{name}-{i}.json", job) for i, job in enumerate(jobs)]

@@ -86,7 +86,8 @@ def _save(
     breaks = np.flatnonzero(runs == kernels.BREAK)
     after_last_break = np.zeros_like(counts)
     kernels.tally(runs[breaks[-1] if len(breaks) else 0 :], after_last_break)
-    arrays = {"runs": runs, "spelled": numbering.spelled(), "counts": counts}
+    scratch.save_numbers(name, runs)
+    arrays = {"spelled": numbering.spelled(), "counts": counts}
     scratch.save(
         name, arrays | {"tail": after_last_break > 0, "has_break": np.array(len(breaks) > 0)}
     )
@@ -144,7 +145,7 @@ def load_stream(part: Part, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
     stream, opens = np.empty(part.n_tokens, np.int32), np.zeros(part.n_tokens, bool)
     opens[0] = part.follows_break
     offsets, entries = scratch.load(f"{part.name}-entries", "offsets", "entries")
-    kernels.runs_to_tokens(scratch.load(part.name, "runs")[0], offsets, entries, stream, opens)
+    kernels.runs_to_tokens(scratch.load_numbers(part.name), offsets, entries, stream, opens)
     return stream, opens
 
 

@@ -85,7 +85,8 @@ def _build(workspace: Workspace, recipe: Recipe, guard: Guard) -> xr.Dataset:
     keep = (frequency >= settings["min_count"]) & ~is_constant
     dropped = np.flatnonzero(~keep[: len(listed)])
     arguments = (corpus, [words[row] for row in dropped], frequency[dropped], settings["min_count"])
-    (left_out,) = compute("Naming rare words", [task("explain", tally.reasons_to_drop, *arguments)])
+    explain = task("explain", tally.reasons_to_drop, *arguments)
+    left_out = compute("Naming rare words", [explain])[0] if len(dropped) else []
     guard.no_skips(left_out)
     if not keep.any():
         raise InputError(
