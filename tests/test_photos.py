@@ -64,6 +64,15 @@ def test_a_table_of_photos(tmp_path, clean, separator, slash, encoding):
     assert remarks(tmp_path / "s.zarr") == {"gone.png": "no such file"}
 
 
+def test_a_table_finds_files_whose_accents_are_composed_otherwise(tmp_path):
+    write(tmp_path / "caf\u00e9.png", saved(photo(0)))
+    assert (
+        ingested(tmp_path, write(tmp_path / "p.csv", "word,path\ncat,cafe\u0301.png"), strict=True)
+        .notnull()
+        .all()
+    )
+
+
 def test_imagenet_folders_through_the_word_list(tmp_path, clean):
     ids = ["n02121620", "n07614500", "n01621127"]
     folder = lay_out(tmp_path / "p", "train/{word}/images/{n}.png", ids)

@@ -94,6 +94,11 @@ def test_what_is_unclear_is_refused(tmp_path, text, cause):
         read_word_list(str(write(tmp_path / "w.csv", text)))
 
 
+def test_numbers_as_spreadsheets_show_them(tmp_path):
+    path = write(tmp_path / "w.csv", "word;n\na;1\u00a0200,5\nb;#DIV/0!\nc;−2\nd;12'000")
+    assert columns_of(read_word_list(str(path))) == {"n": [1200.5, None, -2, 12_000]}
+
+
 def test_further_columns_are_word_coordinates(ingested):
     for group in ("coals", "images"):
         np.testing.assert_array_equal(read(ingested, group).coords["depth"], np.arange(20) % 5)

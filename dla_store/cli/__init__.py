@@ -1,6 +1,7 @@
 """The command line. It only parses and prints: each command is the API's verb of the same name."""
 
 import gc
+import io
 import json
 import logging
 import os
@@ -94,6 +95,8 @@ def _run(
     **values: Any,
 ) -> None:
     gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a word must not crash an ASCII terminal
     logging.basicConfig(format="%(message)s", level=logging.CRITICAL)
     logging.getLogger("dla_store").setLevel(logging.INFO)
     arguments = [value for key in positional if (value := values.pop(key)) is not None]

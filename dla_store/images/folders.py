@@ -1,7 +1,9 @@
 """Works out which word each photo stands for."""
 
+import os
 import posixpath
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -52,6 +54,9 @@ def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
             raise InputError(f"{table_file}, row {number}, lacks its word or its path. Fill it in.")
         name = posixpath.normpath(path.replace("\\", "/")) if "://" not in path else path
         is_remote = "://" in folder and "://" not in name
+        if not name.isascii():  # macOS decomposes accents, in names and in what it pastes
+            forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+            name = next((form for form in forms if os.path.exists(absolute(form, folder))), name)
         try:
             file = one_file(f"{folder}/{name}" if is_remote else absolute(name, folder))
             name = str(file.location) if "://" in name else name

@@ -14,7 +14,8 @@ from dla_store.inputs.tables import read_table
 from dla_store.labels import identity, label
 
 _TEXT_COLUMNS = {"folder", "category", "synset"}
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+_MISSING = re.compile(r"|n/?a|nan|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
+_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _MAX_WORD_LENGTH = 80
@@ -98,11 +99,12 @@ def _blank(values: np.ndarray) -> float | str:
 
 def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
     """Numbers if every filled cell is one, and otherwise text."""
-    filled = [cell for cell in cells if cell.lower() not in _MISSING]
     if name == "category":
         return np.array([label(cell) for cell in cells], object)
     if name in _TEXT_COLUMNS:
         return np.array(cells, object)
+    typed, cells = cells, [_GROUPING.sub("", cell).replace("−", "-") for cell in cells]
+    filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
     if odd := [
         cell for cell in filled if not (_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
     ]:
@@ -110,7 +112,7 @@ def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bo
             raise InputError(
                 f"{file} has {odd[0]!r} as a {name}, and that is no number. Correct it."
             )
-        return np.array(cells, object)
+        return np.array(typed, object)
     commas = [cell for cell in filled if "," in cell]
     is_decimal = not all(map(_THOUSANDS.fullmatch, commas))
     if commas and not is_decimal and all(_NUMBER.fullmatch(cell) for cell in commas):

@@ -88,7 +88,7 @@ def _facts(experiment: Experiment, settings: Breakdown) -> xr.Dataset:
     chosen = [name.lower().replace(" ", "_") for name in settings.predictors]
     for name in set(chosen) - set(numeric):
         raise InputError(
-            f"--predictors {name} is no numeric column of the word list. There are "
+            f"--predictors {name} is no column of the word list that holds only numbers. There are "
             f"{', '.join(numeric) or 'none'}.{suggestion(name, numeric)}"
         )
     chosen = chosen or ["depth"][: "depth" in numeric]
