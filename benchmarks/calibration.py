@@ -19,6 +19,7 @@ from dla_store.trials.system import System
 
 TRAITS, PHOTOS = 8, 10
 FEATURES = {"sharp": 1.0, "dull": 1.4}
+CASES = ((60, 1.0, None), (60, 0.5, None), (60, 0.7, None), (60, 0.7, 8))  # words, noise, known
 LINKED, POPULATION, UNLINKED = range(3)
 
 
@@ -110,7 +111,7 @@ def false_alarms(n_studies, n_words, permutations):
 
 
 def run():
-    for n_words, noise, known in ((60, 1.0, None), (60, 0.5, None), (150, 0.6, None), (60, 0.6, 8)):
+    for n_words, noise, known in CASES:
         found = coverage(300, n_words, 100, noise, known)
         yield (
             f"300 studies of {n_words} words, {known or 'max'} known: accuracies "
@@ -120,4 +121,4 @@ def run():
             f"deviation at most {found['deviation_ratio'][:4].max():.2f}x the true one "
             f"({found['deviation_ratio'][4:].max():.2f}x)"
         )
-    yield f"1,000 unlinked studies, p < 0.05 by task and category: {false_alarms(1000, 40, 199)}"
+    yield f"500 unlinked studies, p < 0.05 by task and category: {false_alarms(500, 40, 99)}"

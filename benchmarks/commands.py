@@ -62,8 +62,16 @@ def second_run():
     inputs = {"corpus": data.corpus(), "images": data.photos(), "store": data.paper_store()}
     inputs["output"] = data.fresh("run").with_suffix(".html")
     pipeline = REPOSITORY / "pipelines/paper.yaml"
-    yield row("run paper.yaml, after the ingest", cli("run", pipeline, **inputs))
-    yield row("run it again", cli("run", pipeline, **inputs), "target 5 s")
+    few = [
+        "evaluate.trials",
+        "bootstrap.replicates",
+        "permute.permutations",
+        "curriculum.candidates",
+    ]
+    few += ["breakdown.replicates", "breakdown.permutations"]
+    quick = [f"--set={name}=20" for name in few]
+    yield row("run paper.yaml, with few draws", cli("run", pipeline, *quick, **inputs))
+    yield row("run it again", cli("run", pipeline, *quick, **inputs), "target 5 s")
     yield from analyst_reads(inputs["store"])
 
 

@@ -85,6 +85,7 @@ def test_a_word_a_line(tmp_path, text, words):
         ("word,depth\ncat,deep", "no number"),
         ("word,n\ncat,1\ncat,2", "row 3, lists 'cat' again"),
         ("word;n\ncat;1,234", "decimals or thousands"),
+        ("word;a;n\ncat;4,25;1.200", "decimals or thousands"),
         ("word,n\ncat,1,5", "row 2, has more cells"),
         ("word,n\n,1", "row 2, has no word"),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 import numpy as np
 import xarray as xr
@@ -43,6 +44,7 @@ def read_word_list(path: str, headers: Mapping[str, str] = {}) -> xr.Dataset:
     ordered = sorted(rows.values(), key=lambda row: row["word"])
     cells = {name: [row[name] for row in ordered] for name in table.columns}
     words = word_dataset(cells.pop("word"))
+    _require_one_decimal_mark(file, [cell for column in cells.values() for cell in column])
     return words.assign_coords(
         {
             n: ("word", typed_column(file, n, column, must_be_numbers=n == "depth"))
@@ -93,6 +95,16 @@ def near_spellings(word: str, choices: Iterable[str]) -> str:
     return f"near {', '.join(match for match, *_ in near)}" if near else ""
 
 
+def _require_one_decimal_mark(file: File, cells: list[str]) -> None:
+    """Beside 4,25 the cell 1.200 may well mean twelve hundred."""
+    if any(re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})", cell) for cell in cells):
+        for cell in filter(re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?").fullmatch, cells):
+            raise InputError(
+                f"{file} has decimal commas, and also {cell!r}, where the point could mark "
+                "decimals or thousands. Write the numbers with no separators."
+            )
+
+
 def _blank(values: np.ndarray) -> float | str:
     return np.nan if values.dtype.kind == "f" else ""
 
@@ -103,7 +115,10 @@ def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bo
         return np.array([label(cell) for cell in cells], object)
     if name in _TEXT_COLUMNS:
         return np.array(cells, object)
-    typed, cells = cells, [_GROUPING.sub("", cell).replace("−", "-") for cell in cells]
+    typed, cells = (
+        cells,
+        [_GROUPING.sub("", normalize("NFKC", cell)).replace("−", "-") for cell in cells],
+    )
     filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
     if odd := [
         cell for cell in filled if not (_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
