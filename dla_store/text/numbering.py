@@ -5,11 +5,13 @@ Zarr needs an array's length before anything is written, so the parts wait in wo
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from dla_store.errors import InputError
+from dla_store.inputs.files import File
 from dla_store.settings import Ingest
 from dla_store.store.scratch import Scratch
 from dla_store.text import kernels, tokens
@@ -17,7 +19,8 @@ from dla_store.text.formats import FORMATS
 from dla_store.text.formats.base import END_OF_DOCUMENT
 from dla_store.text.pieces import Segment
 
-_BLOCK = 1 << 18
+# In characters. A word past the limit fills a block, so the file that it ends in is to blame.
+_BLOCK = tokens.MAX_TOKEN_LENGTH // 4
 _RUNS_A_PART = 8 << 20
 _OPENINGS = re.compile("|".join(f"(?P<{name}>{known.opening})" for name, known in FORMATS.items()))
 
@@ -36,28 +39,38 @@ def number_piece(
     """Save a piece as one part, or as several if it cannot be cut beforehand."""
     parts: list[str] = []
     numbering, runs, held = kernels.Numbering(), [], 0
-    for segment in segments:
-        table = tokens.SPACED if FORMATS[segment.format].has_lemmas else tokens.PROSE
-        for block in _blocks(segment, settings):
-            runs.append(numbering.number(block, table))
-            if numbering.longest > tokens.MAX_TOKEN_LENGTH:
-                raise InputError(
-                    f"{segment.file} has a word of over {tokens.MAX_TOKEN_LENGTH:,} bytes, which "
-                    "is the limit. Put spaces between its words, or leave it out."
-                )
-            if (held := held + len(runs[-1])) >= _RUNS_A_PART:
-                parts.append(_save(f"{name}-{len(parts)}", numbering, runs, scratch))
-                numbering, runs, held = kernels.Numbering(), [], 0
+    for block, table, file in _blocks(segments, settings):
+        runs.append(numbering.number(block, table))
+        if numbering.longest > tokens.MAX_TOKEN_LENGTH:
+            raise InputError(
+                f"{file} has a word of over {tokens.MAX_TOKEN_LENGTH:,} bytes, which is the limit. "
+                "Put spaces between its words, or leave it out."
+            )
+        if (held := held + len(runs[-1])) >= _RUNS_A_PART:
+            parts.append(_save(f"{name}-{len(parts)}", numbering, runs, scratch))
+            numbering, runs, held = kernels.Numbering(), [], 0
     if runs:
         parts.append(_save(f"{name}-{len(parts)}", numbering, runs, scratch))
     return parts
 
 
-def _blocks(segment: Segment, settings: Ingest) -> Iterator[bytes]:
-    """The segment's text as UTF-8, in blocks large enough to be worth a kernel's call."""
+def _blocks(segments: list[Segment], settings: Ingest) -> Iterator[tuple[bytes, np.ndarray, File]]:
+    """UTF-8 in blocks worth a kernel's call, with their byte table and the file they end in."""
+    for has_lemmas, alike in groupby(segments, lambda segment: FORMATS[segment.format].has_lemmas):
+        table = tokens.SPACED if has_lemmas else tokens.PROSE
+        pending: list[str] = []
+        size = 0
+        for segment in alike:
+            for text in _texts(segment, settings):
+                pending.append(text)
+                if (size := size + len(text)) >= _BLOCK:
+                    yield _encoded(pending, settings), table, segment.file
+                    pending, size = [], 0
+        yield _encoded(pending, settings), table, segment.file
+
+
+def _texts(segment: Segment, settings: Ingest) -> Iterator[str]:
     check_opening = segment.starts_file and segment.format == "text" and not settings.format
-    pending: list[str] = []
-    size = 0
     for text in FORMATS[segment.format].read(segment.file, settings):
         if check_opening and text:
             check_opening = False
@@ -66,11 +79,9 @@ def _blocks(segment: Segment, settings: Ingest) -> Iterator[bytes]:
                     f"{segment.file} is named as plain text, but starts like {found.lastgroup}. "
                     f"Say which it is, with --format {found.lastgroup} or --format text."
                 )
-        pending.append(text)
-        if (size := size + len(text)) >= _BLOCK // 2:
-            yield _encoded(pending, settings)
-            pending, size = [], 0
-    yield _encoded([*pending, END_OF_DOCUMENT if segment.ends_file else ""], settings)
+        yield text
+    if segment.ends_file:
+        yield END_OF_DOCUMENT
 
 
 def _encoded(texts: list[str], settings: Ingest) -> bytes:

@@ -15,6 +15,7 @@ PIECE_BYTES = 32 << 20
 TYPICAL_COMPRESSION = 4
 _COST_OF_A_FILE = 16 << 10
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying)(\.(txt|md))?")
+_NAMES = re.compile("|".join(f"(?P<{key}>{known.names})" for key, known in FORMATS.items()))
 _NEVER_TEXT = re.compile(r"(image|audio|video)/|application/(pdf|msword|vnd|zip)")
 
 
@@ -39,7 +40,7 @@ def format_of(file: File, settings: Ingest) -> str | None:
         own = re.fullmatch(FORMATS[settings.format].names, name)
         kind = mimetypes.guess_type(name)[0] or ""
         return None if _NEVER_TEXT.match(kind) and not own else settings.format
-    return next((key for key, known in FORMATS.items() if re.fullmatch(known.names, name)), None)
+    return found.lastgroup if (found := _NAMES.fullmatch(name)) else None
 
 
 def split_into_pieces(
@@ -61,7 +62,8 @@ def split_into_pieces(
 
 
 def _segments(file: File, name: str, settings: Ingest, piece_bytes: int) -> list[Segment]:
-    if not (name == "text" and file.is_seekable and settings.encoding == "utf-8"):
+    can_be_cut = name == "text" and file.is_seekable and settings.encoding == "utf-8"
+    if file.size <= piece_bytes or not can_be_cut:
         return [Segment(file, name)]
     count = -(-file.size // piece_bytes)
     inner = {plain.next_cut(file, file.size * index // count) for index in range(1, count)}

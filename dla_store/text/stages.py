@@ -1,7 +1,7 @@
 """Ingests the corpus."""
 
 import os
-from functools import partial
+from functools import cache, partial
 
 import xarray as xr
 
@@ -80,9 +80,13 @@ def _plan_copy(workspace: Workspace, lender: Store, guard: Guard) -> list[Step]:
 
 def _distinct_files(sources: tuple[str, ...]) -> list[File]:
     distinct: dict[str, File] = {}
+    real_folder = cache(os.path.realpath)
     for file in (file for source in sources for file in list_files(source)):
-        url = file.location.url
-        distinct.setdefault(os.path.realpath(url) if file.location.is_local else url, file)
+        key = file.location.url
+        if file.location.is_local:
+            folder, name = os.path.split(os.path.realpath(key) if os.path.islink(key) else key)
+            key = f"{real_folder(folder)}/{name}"
+        distinct.setdefault(key, file)
     return list(distinct.values())
 
 
