@@ -221,6 +221,7 @@ def test_verify_finds_damage_and_repair_lets_it_be_made_again(store, harm):
     assert file in faults["file"].values
     if harm == "flipped":
         assert "damaged" in cli("verify", store, status=1).stdout
+        assert "dla-store verify" in cli("bootstrap", store, replicates=2, status=1).stderr
     dla_store.verify(store, repair=True)
     dla_store.ingest(store)
     dla_store.distances(store)

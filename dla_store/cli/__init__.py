@@ -139,6 +139,8 @@ def _as_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise  # Click ends quietly
     except Exception as error:
+        if "checksum do not match" in str(error):
+            _exit(1, "Error: a file of the store is damaged. `dla-store verify` finds which.")
         origin = type(error).__module__.partition(".")[0]
         if isinstance(error, OSError | MemoryError) or origin in (
             "botocore",
