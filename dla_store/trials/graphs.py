@@ -1,5 +1,6 @@
 """The lazy learning curve."""
 
+import copy
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from dla_store.trials.matrices import StoredMatrix, load
 from dla_store.trials.system import System
 
 _BATCHES_A_TASK = 16
+_K = tuple[int, ...] | None
 
 
 def curve(
@@ -27,22 +29,20 @@ def curve(
 ) -> xr.Dataset:
     algorithm = algorithm_named(system.algorithm)
     learner = task("prepare-learner", _prepare, system, stored)
-    tuned = [
-        task("tune-learner", algorithm.tuned, learner, design, point, [seed]) for point in points
-    ]
-    outcomes = [outcome(one, design, point, seed) for one, point in zip(tuned, points, strict=True)]
+    ks = [task("tune-learner", _tuned_k, learner, design, point, seed) for point in points]
+    outcomes = [_outcome(learner, k, design, p, seed) for k, p in zip(ks, points, strict=True)]
     accuracy = _by_point(task("accuracy", _accuracies, *outcomes), points)
     dataset = counted(design, points).assign(accuracy=accuracy)
     if algorithm.tuned is not Learner.tuned:
-        dataset["k"] = _by_point(task("tuned-k", _tuned_settings, *tuned), points)
+        dataset["k"] = _by_point(task("tuned-k", _listed, *ks), points)
     return dataset
 
 
-def outcome(learner: Delayed, design: Design, point: Point, seed: int) -> Delayed:
+def _outcome(learner: Delayed, k: Delayed, design: Design, point: Point, seed: int) -> Delayed:
     """A task for the outcome of all of one point's trials."""
     work = scoring.pieces(design, point, [seed])
     groups = spans(len(work), 1 if point.is_exact else _BATCHES_A_TASK)
-    parts = [task("run-trials", scoring.run, learner, work[group]) for group in groups]
+    parts = [task("run-trials", _run, learner, k, work[group]) for group in groups]
     return task("sum-trials", scoring.total, *parts)
 
 
@@ -65,5 +65,16 @@ def _accuracies(*outcomes: scoring.Outcome) -> list[np.ndarray]:
     return [outcome.accuracy for outcome in outcomes]
 
 
-def _tuned_settings(*learners: Learner) -> list[tuple[int, ...] | None]:
-    return [learner.k for learner in learners]
+def _tuned_k(learner: Learner, design: Design, point: Point, seed: int) -> _K:
+    """Only k is passed on, since a worker would be sent each tuned learner's matrices afresh."""
+    return learner.tuned(design, point, [seed]).k
+
+
+def _run(learner: Learner, k: _K, work: Sequence[scoring.Piece]) -> scoring.Outcome:
+    tuned = copy.copy(learner)
+    tuned.k = k
+    return scoring.run(tuned, work)
+
+
+def _listed(*ks: _K) -> list[_K]:
+    return list(ks)

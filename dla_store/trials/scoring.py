@@ -12,6 +12,7 @@ from dla_store.trials.algorithms.base import Learner
 from dla_store.trials.design import Design, Point
 
 WORDS_A_TILE = 1024
+_CELLS_A_TILE = 2_500_000
 _KNOWN_A_BATCH = 1 << 20
 _TRIALS_A_BATCH = (256, 16_384)
 
@@ -87,7 +88,8 @@ def _tiles(design: Design) -> list[np.ndarray]:
     words = np.unique(design.testable(1))
     families = np.zeros_like(words) if design.bars_only_candidates else design.kin[words]
     members = [words[families == family] for family in np.unique(families)]
-    return [family[tile] for family in members for tile in spans(len(family), WORDS_A_TILE)]
+    size = min(WORDS_A_TILE, max(1, _CELLS_A_TILE // design.n_words))
+    return [family[tile] for family in members for tile in spans(len(family), size)]
 
 
 def _all_pairs(
