@@ -66,12 +66,12 @@ def two_workers():
     stages = {
         "text, 400 M tokens": (
             "ingest",
-            {"corpus": data.corpus(400_000_000), "words": data.word_list(1320)},
+            {"corpus": data.corpus(400_000_000), "words": data.word_list()},
         ),
-        "66,000 photos": ("ingest", {"images": data.photos(1320)}),
-        "distances, 1,320 words": ("distances", {}),
-        "the curve, 2 M trials a point": ("evaluate", {"trials": "2M"}),
-        "200 permutations": ("permute", {"permutations": 200}),
+        "33,000 photos": ("ingest", {"images": data.photos()}),
+        "distances, 660 words": ("distances", {}),
+        "the curve, 1 M trials a point": ("evaluate", {"trials": "1M"}),
+        "400 permutations": ("permute", {"permutations": 400}),
         "100 replicates": ("bootstrap", {"replicates": 100, "features": "colour"}),
     }
     costs = []
