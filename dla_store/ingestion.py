@@ -52,6 +52,9 @@ def ingest(workspace: Workspace, given: Ingest) -> None:
     for step in steps:
         step()
     _require_common_words(workspace)
+    # An interrupted command's working files remain if its finished drafts were taken over.
+    for name in ("photos", "unpacked") if settings.images else ():
+        workspace.remove_drafts_of(name)
 
 
 def _with_stored(given: Ingest, stored: dict[str, Any]) -> Ingest:

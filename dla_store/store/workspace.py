@@ -61,7 +61,7 @@ class Workspace(Store):
         """The recipe's working folder, as an interrupted command left it."""
         work, name = self.location / commit.WORK, _folder_name(recipe)
         if not (work / name / CLAIM).exists():
-            self._remove_drafts_of(recipe.name)
+            self.remove_drafts_of(recipe.name)
             (work / name).make_folder()
             (work / name / CLAIM).write(b"")
             self._was_started_here[work / name] = True
@@ -97,7 +97,7 @@ class Workspace(Store):
             self._drafts[recipe.name] = name
         return node is not None
 
-    def _remove_drafts_of(self, dataset: str) -> None:
+    def remove_drafts_of(self, dataset: str) -> None:
         work = self.location / commit.WORK
         for name in work.children():
             if name.rpartition(".")[0] == dataset.replace("/", "."):
