@@ -94,7 +94,7 @@ def test_numbering_tells_many_similar_runs_apart():
     runs = [f"{'x' * (n % 19)}{n}{'y' * (n % 11)}" for n in range(150_000)]
     table = kernels.Numbering()
     numbers = table.number(" ".join(runs + runs[::-1]).encode(), tokens.PROSE)
-    assert table.runs() == runs
+    assert table.spelled().tobytes().decode().split() == runs
     assert numbers.tolist() == [*range(len(runs)), *reversed(range(len(runs)))]
 
 

@@ -1,5 +1,6 @@
 """The command line. It only parses and prints: each command is the API's verb of the same name."""
 
+import atexit
 import gc
 import io
 import json
@@ -95,6 +96,7 @@ def _run(
     **values: Any,
 ) -> None:
     gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
+    atexit.register(gc.freeze)  # or Python spends a second on its last collections
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a word must not crash an ASCII terminal
     logging.basicConfig(format="%(message)s", level=logging.CRITICAL)

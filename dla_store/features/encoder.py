@@ -67,7 +67,8 @@ class Encoder(Feature):
 
         def original(photo: Photo) -> Image.Image:
             # Large photos are decoded at reduced size, though never below twice the model's.
-            longer = 2 * network.side * max(photo.thumbnail.size) // min(photo.thumbnail.size)
+            sides = photo.pixels.shape[:2]
+            longer = 2 * network.side * max(sides) // min(sides)
             return decode(photo.file.read(MAX_FILE_BYTES), longer)
 
         batches = (photos[batch] for batch in spans(len(photos), BATCH))

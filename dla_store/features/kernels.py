@@ -10,6 +10,7 @@ from dla_store.jit import kernel
 GRID, N_OBIFS, TALLIES = 32, 23, 4
 _TRUNCATE = 5
 _TAPS = 5
+_ORDERS = np.int64(3)
 _Five = tuple[Any, Any, Any, Any, Any]
 _ROW = 1024  # pixels filtered at a time, so that the work stays in the nearest cache
 _SLOPE, _DARK_BLOB, _LIGHT_BLOB, _DARK_LINE, _LIGHT_LINE, _SADDLE = 1, 9, 10, 11, 15, 19
@@ -92,9 +93,9 @@ def gaussian_derivatives(sigma: float) -> np.ndarray:
 
 @kernel
 def _filter(
-    source: np.ndarray, centre: int, stride: int, filters: np.ndarray, out: np.ndarray
+    source: np.ndarray, centre: int, stride: int, filters: np.ndarray, orders: int, out: np.ndarray
 ) -> None:
-    """Filter a flat image along an axis whose neighbours lie `stride` apart, for all three orders.
+    """Filter a flat image along an axis whose neighbours lie `stride` apart, for up to three orders.
 
     The orders go to the three thirds of `out`. They share each load, as do five taps each store.
     """
@@ -114,8 +115,10 @@ def _filter(
             sums = (a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4])
             gaps = (a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4])
             out[at] += _dot(weights[0], sums)
-            out[second + at] += _dot(weights[1], gaps)
-            out[third + at] += _dot(weights[2], sums)
+            if orders > 1:
+                out[second + at] += _dot(weights[1], gaps)
+            if orders > 2:
+                out[third + at] += _dot(weights[2], sums)
 
 
 @kernel
@@ -219,7 +222,8 @@ def _label(
     radius, next_pixel = filters.shape[1] - 1, np.int64(1)
     # A strip's last few labels lack their neighbours, so the next strip does them again.
     for start in range(0, len(labels) - _ROW, _ROW - 2 * radius):
-        _filter(padded, start + radius * stride, stride, filters, smoothed)
-        for y_order in range(3):
-            _filter(smoothed, y_order * _ROW + radius, next_pixel, filters, jet[y_order])
+        _filter(padded, start + radius * stride, stride, filters, _ORDERS, smoothed)
+        for y_order in range(_ORDERS):
+            centre = y_order * _ROW + radius
+            _filter(smoothed, centre, next_pixel, filters, _ORDERS - y_order, jet[y_order])
         _classify(jet, epsilon, labels[start:])

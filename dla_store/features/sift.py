@@ -10,7 +10,6 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 from PIL import Image
-from scipy.cluster.vq import kmeans2
 
 from dla_store.errors import needing
 from dla_store.execution.tasks import spans
@@ -57,7 +56,7 @@ class Sift(Feature):
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
         offsets = (self.codebook**2).sum(axis=1) / 2
-        codes = ((descriptors(p.thumbnail) @ self.codebook.T - offsets).argmax(1) for p in photos)
+        codes = ((descriptors(p.pixels) @ self.codebook.T - offsets).argmax(1) for p in photos)
         return shares([np.bincount(own, minlength=self.length) for own in codes])
 
     def labelled(self, values: da.Array) -> xr.Dataset:
@@ -65,30 +64,33 @@ class Sift(Feature):
         return dataset.assign(codebook=(("bin", "descriptor"), self.codebook))
 
 
-def descriptors(thumbnail: Image.Image) -> np.ndarray:
+def descriptors(pixels: np.ndarray) -> np.ndarray:
     """Upright descriptors on a regular grid. A photo smaller than one has one, at its centre."""
     with needing("sift", "--sift"):
         import cv2
 
     cv2.setNumThreads(1)  # Dask already runs a task on each core
-    columns, rows = (
-        range(2 * CELL, side - 2 * CELL + 1, CELL) or [side // 2] for side in thumbnail.size
+    grey = np.asarray(Image.fromarray(pixels).convert("L"))
+    rows, columns = (
+        range(2 * CELL, side - 2 * CELL + 1, CELL) or [side // 2] for side in grey.shape
     )
     points = [cv2.KeyPoint(x, y, CELL * 2 / 3, 0) for y in rows for x in columns]
-    return np.asarray(cv2.SIFT.create().compute(np.asarray(thumbnail.convert("L")), points)[1])
+    return np.asarray(cv2.SIFT.create().compute(grey, points)[1])
 
 
 def _save_sample(name: str, files: Sequence[File], scratch: Scratch) -> bool:
     rng, sample = np.random.default_rng(_SEED), [np.zeros((1, 128), np.float32)]
     for file in files:
         with suppress(UnreadableError):  # it is named when the photos are chosen
-            found = descriptors(Photo.read(file).thumbnail)
+            found = descriptors(Photo.read(file).pixels)
             sample.append(rng.permutation(found)[:_DESCRIPTORS_A_PHOTO])
     scratch.save(name, {"sample": np.concatenate(sample).astype(np.uint8)})
     return True
 
 
 def _save_codebook(parts: Sequence[str], size: int, scratch: Scratch) -> bool:
+    from scipy.cluster.vq import kmeans2  # slow to import
+
     sample = np.concatenate([scratch.load(name, "sample")[0] for name in parts])
     distinct = np.random.default_rng(_SEED).permutation(np.unique(sample, axis=0))
     start = np.resize(distinct, (size, sample.shape[1])).astype(np.float32)

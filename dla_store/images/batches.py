@@ -45,7 +45,7 @@ def describe(
         arrays[_key("thumbnail", place)] = _thumbnails(photos)
         for feature in order.features if photos else []:
             arrays[_key(feature.dataset, place)] = feature.describe(photos)
-        sizes = [(photo.thumbnail.height, photo.thumbnail.width) for photo in photos]
+        sizes = [photo.pixels.shape[:2] for photo in photos[:EXAMPLES]]
         choices.append(
             Choice(
                 file=[photo.file.name for photo in photos],
@@ -66,7 +66,8 @@ def _key(what: str, place: int) -> str:
 def _thumbnails(photos: Sequence[Photo]) -> np.ndarray:
     frames = np.full(THUMBNAILS_SHAPE, 255, np.uint8)
     for frame, photo in zip(frames, photos, strict=False):
-        frame[: photo.thumbnail.height, : photo.thumbnail.width] = photo.pixels
+        height, width, _ = photo.pixels.shape
+        frame[:height, :width] = photo.pixels
     return frames
 
 

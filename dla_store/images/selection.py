@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from dla_store.errors import InputError
 from dla_store.images import kernels
@@ -21,8 +20,7 @@ _GREY_TOLERANCE = 3  # JPEG leaves a trace of colour in a grey photo
 @dataclass(frozen=True)
 class Photo:
     file: File
-    thumbnail: Image.Image
-    pixels: np.ndarray
+    pixels: np.ndarray  # of its thumbnail
     signature: np.ndarray
 
     @classmethod
@@ -33,9 +31,8 @@ class Photo:
             thumbnail = decode(file.read(MAX_FILE_BYTES))
         except InputError as error:
             raise UnreadableError(str(error).removeprefix(f"{file} ")) from None
-        small = thumbnail.resize((kernels.SIGNATURE_SIDE,) * 2, Image.Resampling.BOX)
-        pixels = np.frombuffer(thumbnail.tobytes(), np.uint8).reshape(thumbnail.height, -1, 3)
-        return cls(file, thumbnail, pixels, np.frombuffer(small.tobytes(), np.uint8))
+        samples, (width, height) = np.frombuffer(thumbnail.tobytes(), np.uint8), thumbnail.size
+        return cls(file, samples.reshape(height, width, 3), kernels.signature(samples, width))
 
     @property
     def digest(self) -> int:
@@ -46,7 +43,7 @@ def choose(files: Sequence[File], settings: Mapping[str, Any]) -> tuple[list[Pho
     """The first usable photos, and the files that were passed over on the way."""
     wanted = min(len(files), settings["images_per_word"])
     signatures = np.empty((wanted, 3 * kernels.SIGNATURE_SIDE**2), np.uint8)
-    deviations = np.empty(wanted)
+    deviations, drops_twins = np.empty(wanted), not settings["keep_duplicates"]
     photos: list[Photo] = []
     skipped = []
     for file in files:
@@ -58,14 +55,9 @@ def choose(files: Sequence[File], settings: Mapping[str, Any]) -> tuple[list[Pho
             skipped.append((file.name, f"unreadable: {error}"))
             continue
         signatures[slot], deviations[slot] = photo.signature, kernels.deviation(photo.signature)
-        twin = (
-            -1
-            if settings["keep_duplicates"]
-            else kernels.first_duplicate(signatures, deviations, slot)
-        )
         if settings["colour_only"] and np.ptp(photo.pixels, axis=2).max() <= _GREY_TOLERANCE:
             skipped.append((file.name, "greyscale"))
-        elif twin >= 0:
+        elif drops_twins and (twin := kernels.first_duplicate(signatures, deviations, slot)) >= 0:
             skipped.append((file.name, f"{DUPLICATE}: of {photos[twin].file.name}"))
         else:
             photos.append(photo)

@@ -29,7 +29,7 @@ _ZIP_HEADER = struct.Struct("<26xHH")
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class File:
     """A run of bytes: a whole file, or an archive's member, which is never unpacked by name."""
 

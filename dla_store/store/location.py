@@ -82,7 +82,8 @@ class Location:
         """Fill the buffer from a place in the file, as far as that goes. Return how far."""
         if self.is_local:
             with open(self.url, "rb", buffering=0) as file:
-                file.seek(start)
+                if start:
+                    file.seek(start)
                 return file.readinto(buffer)
         filesystem, path = self.resolve()
         content = filesystem.cat_file(path, start=start, end=start + len(buffer))

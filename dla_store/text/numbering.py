@@ -113,7 +113,7 @@ def merge_vocabularies(names: list[str], scratch: Scratch) -> tuple[list[Part], 
         numbers = runs.number(spelled, tokens.SPACED)
         totals = np.pad(totals, (0, runs.count - len(totals)))
         totals[numbers] += counts
-    offsets, entries = _save_vocabulary(runs.runs(), totals, scratch)
+    offsets, entries = _save_vocabulary(runs.spelled(), totals, scratch)
     parts, follows_break = [], True
     for name in names:
         spelled, counts, tail, has_break = scratch.load(
@@ -132,23 +132,21 @@ def merge_vocabularies(names: list[str], scratch: Scratch) -> tuple[list[Part], 
 
 
 def _save_vocabulary(
-    runs: list[str], totals: np.ndarray, scratch: Scratch
+    runs: np.ndarray, totals: np.ndarray, scratch: Scratch
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return where each run's entries start, and the entries."""
     numbering = kernels.Numbering()
-    marked = numbering.number(
-        "".join([f"{tokens.entries_of(run)} .\n\n" for run in runs]).encode(), tokens.ENTRIES
-    )
+    lines = tokens.entries_of(str(runs, "utf-8")).encode()
+    marked = numbering.number(lines.replace(b"\n", b" .\n\n"), tokens.ENTRIES)
     ends = np.flatnonzero(marked == kernels.BREAK)
     offsets, entries = np.append(0, ends - np.arange(len(ends))), marked[marked != kernels.BREAK]
     occurrences = np.bincount(entries, np.repeat(totals, np.diff(offsets))).astype(np.int64)
     order = np.argsort(-occurrences, kind="stable")
-    spelled = " ".join(np.array(numbering.runs(), object)[order]).encode()
-    scratch.save(
-        "vocabulary",
-        {"entries": np.frombuffer(spelled, np.uint8), "occurrences": occurrences[order]},
-    )
-    return offsets, np.argsort(order).astype(np.int32)[entries]
+    arrays = {"spelled": numbering.spelled(), "order": order, "occurrences": occurrences[order]}
+    scratch.save("vocabulary", arrays)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    return offsets, ranks[entries]
 
 
 def load_stream(part: Part, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
@@ -162,8 +160,8 @@ def load_stream(part: Part, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
 
 def load_vocabulary(scratch: Scratch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each entry's form, its format's lemma and its number of occurrences."""
-    spelled, occurrences = scratch.load("vocabulary", "entries", "occurrences")
-    forms = np.array(spelled.tobytes().decode().split(" "), object)
+    spelled, order, occurrences = scratch.load("vocabulary", "spelled", "order", "occurrences")
+    forms = np.array(str(spelled, "utf-8").split("\n"), object)[order]
     lemmas = np.full(len(forms), "", object)
     if ord(tokens.LEMMA_MARK) in spelled:
         for index, entry in enumerate(forms):

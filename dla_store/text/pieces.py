@@ -19,7 +19,7 @@ _NAMES = re.compile("|".join(f"(?P<{key}>{known.names})" for key, known in FORMA
 _NEVER_TEXT = re.compile(r"(image|audio|video)/|application/(pdf|msword|vnd|zip)")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Segment:
     """A file, or part of one."""
 

@@ -1,5 +1,6 @@
 """What a token is."""
 
+import re
 import string
 
 import regex
@@ -19,6 +20,7 @@ SPACED = byte_table(LEMMA_MARK.encode() + bytes(range(33, 256)))
 
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 _TOKEN = regex.compile(rf"{_LETTERS}(?:['-]{_LETTERS})*")
+_NOT_ONE_PLAIN_TOKEN = re.compile(r"^(?![a-z0-9]++(?:-[a-z0-9]++)*+$).+", re.MULTILINE)
 
 
 def tokenise(text: str) -> list[str]:
@@ -26,10 +28,13 @@ def tokenise(text: str) -> list[str]:
     return [token.removesuffix("'s") for token in _TOKEN.findall(fold(text))]
 
 
-def entries_of(run: str) -> str:
-    """A run's vocabulary entries, between spaces: forms, each with its lemma if the run has one."""
-    if run.isascii() and run.replace("-", "x").isalnum() and "--" not in f"-{run}-":
-        return run
+def entries_of(runs: str) -> str:
+    """For runs on a line each, their vocabulary entries, between spaces."""
+    return _NOT_ONE_PLAIN_TOKEN.sub(lambda found: _entries_of(found[0]), runs)
+
+
+def _entries_of(run: str) -> str:
+    """Forms, each with its lemma if the run has one."""
     form, _, lemma = run.partition(LEMMA_MARK)
     forms = tokenise(form)
     if lemma and len(lemmas := tokenise(lemma)) == len(forms):
