@@ -16,6 +16,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 from numpy.typing import DTypeLike
 
+from dla_store.execution.allocator import reuse_freed_memory
+
 
 @dataclass(frozen=True)
 class _Call:
@@ -25,6 +27,7 @@ class _Call:
     constants: Mapping[int, Any]
 
     def __call__(self, *results: Any) -> Any:
+        reuse_freed_memory()
         arguments = list(results)
         for place, value in self.constants.items():
             arguments.insert(place, value)
