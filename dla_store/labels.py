@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+_NUMBERS = re.compile(r"([0-9]+)")
 _TYPOGRAPHY = str.maketrans(
     {"\u2019": "'", "\u2018": "'", "\u02bc": "'", "\u2010": "-", "\u2011": "-", "\u00ad": None}
 )
@@ -28,5 +29,6 @@ def identity(name: str) -> str:
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2.jpg` before `10.jpg`."""
-    pieces = re.split(r"([0-9]+)", fold(name))
-    return [int(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name
+    pieces = _NUMBERS.split(fold(name))
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name

@@ -71,7 +71,7 @@ def test_sift_counts_descriptors_over_the_stored_codebook(store, inputs):
     dla_store.ingest(store, sift=True)
     stored, name = read(store, "histograms/sift"), read(store, "images")["file"].values[3, 1]
     with Image.open(inputs["images"] / name) as image:
-        codes = vq(sift.descriptors(image), stored["codebook"].values)[0]
+        codes = vq(sift.descriptors(np.asarray(image)), stored["codebook"].values)[0]
     np.testing.assert_allclose(
         stored["histogram"][3, 1], np.bincount(codes, minlength=1000) / len(codes), atol=1e-6
     )

@@ -10,6 +10,7 @@ import dla_store
 from dla_store import InputError
 from dla_store.images import decode as decoding
 from dla_store.images.decode import UnreadableError, decode
+from dla_store.images.kernels import signature
 from tests.helpers import photo, read, remarks, saved, write
 
 WORDS = ("cat", "ice cream", "owl")
@@ -190,3 +191,12 @@ def test_real_samples_match_pillow_s_own_reading(real):
         compared += 1
     assert compared > 20
     assert all(name.startswith("x") or "trunc" in name for name in unreadable), unreadable
+
+
+def test_signatures_are_box_averages_at_every_size():
+    rng = np.random.default_rng(0)
+    for width, height in enumerate(rng.permutation(128) + 1, 1):
+        pixels = rng.integers(0, 256, (height, width, 3), np.uint8)
+        ours = signature(np.frombuffer(pixels.tobytes(), np.uint8), width)
+        pillows = Image.fromarray(pixels).resize((16, 16), Image.Resampling.BOX)
+        np.testing.assert_allclose(ours.astype(int), np.ravel(pillows), atol=1)

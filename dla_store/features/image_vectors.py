@@ -73,7 +73,7 @@ class _Table:
         self._names = names
         try:
             if vectors.location.is_local:
-                self.vectors = np.load(vectors.location.url, mmap_mode="r")
+                self.vectors = np.load(vectors.url, mmap_mode="r")
             else:
                 self.vectors = np.load(io.BytesIO(vectors.location.read()))
         except (ValueError, EOFError) as error:

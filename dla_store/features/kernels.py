@@ -95,7 +95,7 @@ def gaussian_derivatives(sigma: float) -> np.ndarray:
 def _filter(
     source: np.ndarray, centre: int, stride: int, filters: np.ndarray, orders: int, out: np.ndarray
 ) -> None:
-    """Filter a flat image along an axis whose neighbours lie `stride` apart, for up to three orders.
+    """Filter a flat image along an axis whose neighbours lie `stride` apart, for some orders.
 
     The orders go to the three thirds of `out`. They share each load, as do five taps each store.
     """

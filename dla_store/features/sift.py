@@ -37,7 +37,7 @@ class Sift(Feature):
     @classmethod
     def requested(cls, settings: Ingest, store: Store) -> list[Self]:
         if settings.sift and cls.dataset not in store:
-            descriptors(Image.new("L", (1, 1)))  # fails now, not later, without OpenCV
+            descriptors(np.zeros((1, 1, 3), np.uint8))  # fails now, not later, without OpenCV
         return [cls(np.empty(0))] if settings.sift else []
 
     def trained(self, files: Sequence[Sequence[File]], scratch: Scratch) -> Self:

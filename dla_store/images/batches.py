@@ -1,5 +1,6 @@
 """Reads a few words' photos once, for all the features, and keeps the results in a working file."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
@@ -39,12 +40,14 @@ class Order:
 def describe(
     name: str, orders: Sequence[Order], settings: Mapping[str, Any], scratch: Scratch
 ) -> list[Choice]:
-    choices, arrays = [], {}
+    choices = []
+    # By thumbnail or feature: the rows of each word that has any, by its place.
+    rows: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
     for place, order in enumerate(orders):
         photos, skipped = choose(order.files, settings)
-        arrays[_key("thumbnail", place)] = _thumbnails(photos)
+        rows["thumbnail"][place] = _thumbnails(photos)
         for feature in order.features if photos else []:
-            arrays[_key(feature.dataset, place)] = feature.describe(photos)
+            rows[feature.dataset][place] = feature.describe(photos)
         sizes = [photo.pixels.shape[:2] for photo in photos[:EXAMPLES]]
         choices.append(
             Choice(
@@ -55,12 +58,11 @@ def describe(
                 skipped=skipped,
             )
         )
+    arrays = {what: np.concatenate(list(own.values())) for what, own in rows.items()}
+    for what, own in rows.items():
+        arrays[f"{what}.places"] = np.repeat(list(own), list(map(len, own.values())))
     scratch.save(name, arrays)
     return choices
-
-
-def _key(what: str, place: int) -> str:
-    return f"{what.replace('/', '.')}.{place}"
 
 
 def _thumbnails(photos: Sequence[Photo]) -> np.ndarray:
@@ -71,30 +73,32 @@ def _thumbnails(photos: Sequence[Photo]) -> np.ndarray:
     return frames
 
 
-# Where a word's values are: a working file and its place there, or a row of the published array.
-Origin = tuple[str, int] | int
+# Where a word's values are: its place in a working file or, with none, in the published array.
+Origin = tuple[str | None, int]
 
 
-def gather(
-    what: str,
-    origins: Sequence[Origin],
-    shape: tuple[int, ...],
-    blank: np.generic,
-    scratch: Scratch,
-    published: xr.Variable | None,
-) -> np.ndarray:
-    """Some words' values, padded with `blank` to one shape."""
-    block = np.full((len(origins), *shape), blank)
-    wanted: dict[str, list[tuple[int, int]]] = {}
-    for row, origin in enumerate(origins):
-        name, place = ("", origin) if isinstance(origin, int) else origin
-        wanted.setdefault(name, []).append((row, place))
-    for name, pairs in wanted.items():
-        rows, places = zip(*pairs, strict=True)
-        if published is not None and not name:
-            found = list(published[list(places)].values)
-        else:
-            found = scratch.load(name, *(_key(what, place) for place in places))
-        for row, values in zip(rows, found, strict=True):
-            block[row, : len(values)] = values[: shape[0]]
-    return block
+@dataclass(frozen=True)
+class Gatherer:
+    """Fetches words' thumbnails or features from wherever each lies, padded to one shape."""
+
+    what: str
+    shape: tuple[int, ...]
+    blank: np.generic
+    scratch: Scratch
+    published: xr.Variable | None
+
+    def __call__(self, origins: Sequence[Origin]) -> np.ndarray:
+        block = np.full((len(origins), *self.shape), self.blank)
+        wanted: dict[str | None, dict[int, int]] = defaultdict(dict)
+        for row, (batch, place) in enumerate(origins):
+            wanted[batch][row] = place
+        for batch, places in wanted.items():
+            for row, values in zip(places, self._read(batch, list(places.values())), strict=True):
+                block[row, : len(values)] = values[: self.shape[0]]
+        return block
+
+    def _read(self, batch: str | None, places: list[int]) -> list[np.ndarray]:
+        if batch is None and self.published is not None:
+            return list(self.published[places].values)
+        saved, owners = self.scratch.load(str(batch), self.what, f"{self.what}.places")
+        return [saved[slice(*np.searchsorted(owners, [place, place + 1]))] for place in places]

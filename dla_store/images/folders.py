@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import xarray as xr
 
@@ -46,7 +46,7 @@ def is_table(file: File) -> bool:
 def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
     """The files of a `word,path` table, under the words as it spells them."""
     table = read_table(table_file, ["word", "path"], headers)
-    folder = table_file.location.url.rpartition("/")[0] or "/"
+    folder = table_file.url.rpartition("/")[0] or "/"
     found = Sorted(defaultdict(list))
     rows = zip(table.row_numbers, table.columns["word"], table.columns["path"], strict=True)
     for number, word, path in sorted(rows, key=lambda row: natural_order(row[2])):
@@ -60,7 +60,7 @@ def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
         try:
             file = one_file(f"{folder}/{name}" if is_remote else absolute(name, folder))
             name = str(file.location) if "://" in name else name
-            found.files[label(word)].append(replace(file, name=name))
+            found.files[label(word)].append(file._replace(name=name))
         except InputError:
             found.left_out.append((name.partition("?")[0], "no such file"))
     return found
@@ -69,12 +69,12 @@ def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
 def by_folder(files: Sequence[File], listed: xr.Dataset | None) -> Sorted:
     """The photos under the name of the folder that stands for their word."""
     found = Sorted(defaultdict(list))
-    paths = [(file, file.name.split("/")[:-1]) for file in files if is_photo(file)]
-    found.left_out += [
-        (file.name, "not a photo")
-        for file in files
-        if not (is_photo(file) or is_clutter(file.name))
-    ]
+    paths = []
+    for file in files:
+        if is_photo(file):
+            paths.append((file, file.name.split("/")[:-1]))
+        elif not is_clutter(file.name):
+            found.left_out.append((file.name, "not a photo"))
     level = _word_level([parts for _, parts in paths], _folder_words(listed))
     nested = defaultdict(set)
     for file, parts in paths:

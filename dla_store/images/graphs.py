@@ -1,7 +1,6 @@
 """The lazy datasets of the photos and their features."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -9,8 +8,7 @@ import xarray as xr
 
 from dla_store.execution.tasks import lengths, spans, stacked, task
 from dla_store.features.base import Feature, words_a_block
-from dla_store.images import batches
-from dla_store.images.batches import Choice, Origin
+from dla_store.images.batches import THUMBNAILS_SHAPE, Choice, Gatherer, Origin
 from dla_store.store.scratch import Scratch
 
 
@@ -28,9 +26,7 @@ def images(
         values[in_use] = [value for choice in choices.values() for value in choice[name]]  # type: ignore[literal-required]
         return ("word", "image"), values
 
-    thumbnails = _gathered(
-        "thumbnail", origins, batches.THUMBNAILS_SHAPE, np.uint8(255), scratch, published
-    )
+    gatherer = Gatherer("thumbnail", THUMBNAILS_SHAPE, np.uint8(255), scratch, published)
     sizes = np.array([choice["thumbnail_size"] for choice in choices.values()], np.int32)
     return xr.Dataset(
         {
@@ -38,7 +34,7 @@ def images(
             "stamp": slots("stamp", "", object),
             "pixel_digest": slots("pixel_digest", 0, np.int64),
             "n_images": ("word", counts),
-            "thumbnail": (("word", "example", "y", "x", "channel"), thumbnails),
+            "thumbnail": (("word", "example", "y", "x", "channel"), _gathered(gatherer, origins)),
             "thumbnail_size": (("word", "example", "axis"), sizes),
         },
         coords={"word": np.array(list(choices), object), "image": np.arange(counts.max())},
@@ -54,21 +50,13 @@ def described(
 ) -> xr.Dataset:
     """A feature's values, in the slots of the `images` dataset."""
     shape = (slots.sizes["image"], feature.length)
-    values = _gathered(feature.dataset, origins, shape, np.float32("nan"), scratch, published)
+    gatherer = Gatherer(feature.dataset, shape, np.float32("nan"), scratch, published)
+    values = _gathered(gatherer, origins)
     return feature.labelled(values).assign_coords(slots.reset_coords(drop=True).coords)
 
 
-def _gathered(
-    what: str,
-    origins: Sequence[Origin],
-    shape: tuple[int, ...],
-    blank: np.generic,
-    scratch: Scratch,
-    published: xr.Variable | None,
-) -> da.Array:
-    shards = spans(len(origins), words_a_block(shape[0]))
-    gather = partial(
-        batches.gather, what, shape=shape, blank=blank, scratch=scratch, published=published
-    )
-    blocks = [task(f"gather-{what.rpartition('/')[2]}", gather, origins[shard]) for shard in shards]
-    return stacked(blocks, lengths(shards), shape, blank.dtype)
+def _gathered(gatherer: Gatherer, origins: Sequence[Origin]) -> da.Array:
+    shards = spans(len(origins), words_a_block(gatherer.shape[0]))
+    name = f"gather-{gatherer.what.rpartition('/')[2]}"
+    blocks = [task(name, gatherer, origins[shard]) for shard in shards]
+    return stacked(blocks, lengths(shards), gatherer.shape, gatherer.blank.dtype)

@@ -113,7 +113,7 @@ class _Work:
         )
         choices |= self._old_choices(unchanged)
         kept, left_out = self._enough({word: choices[word] for word in self.files})
-        reused = [unchanged[word] if word in unchanged else origins[word] for word in kept]
+        reused = [(None, unchanged[word]) if word in unchanged else origins[word] for word in kept]
         images = self.workspace.ensure(self.recipe, partial(self._images, kept, reused, left_out))
         for feature, recipe in features.items():
             where = [origins[word] for word in kept] if feature in fresh else reused

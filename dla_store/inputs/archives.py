@@ -4,7 +4,6 @@ import re
 import shutil
 import tarfile
 import zipfile
-from dataclasses import replace
 
 from dla_store.errors import InputError
 from dla_store.execution.run import compute
@@ -40,16 +39,17 @@ def expand(files: list[File], scratch: Scratch | None) -> list[File]:
         raise InputError(f"{packed[0]} is a compressed tar, which only `ingest` reads. Unpack it.")
     tasks = [task("decompress-archive", _decompress, archives[file], scratch) for file in packed]
     archives.update(zip(packed, compute("Decompressing", tasks), strict=True))
-    expanded = []
+    if not archives:
+        return files
+    expanded, alone = [], sum(not is_clutter(file.name) for file in files) == 1
     for file in files:
         if file not in archives:
             expanded.append(file)
             continue
-        alone = sum(not is_clutter(other.name) for other in files[:100]) == 1
         prefix = "" if alone else _SUFFIX.sub("/", file.name)
         reader = _zip_members if file.name.lower().endswith(".zip") else _tar_members
         members = [
-            replace(member, name=prefix + member.name.removeprefix("./"), archive=str(file))
+            member._replace(name=prefix + member.name.removeprefix("./"), archive=str(file))
             for member in reader(archives[file])
         ]
         expanded += sorted(members, key=lambda member: natural_order(member.name))
@@ -58,7 +58,7 @@ def expand(files: list[File], scratch: Scratch | None) -> list[File]:
 
 def _spelled_out(file: File) -> File:
     stem, _, suffix = file.name.rpartition(".")
-    return replace(file, name=f"{stem}.{_SHORT_SUFFIXES.get(suffix.lower(), suffix)}")
+    return file._replace(name=f"{stem}.{_SHORT_SUFFIXES.get(suffix.lower(), suffix)}")
 
 
 def _decompress(archive: File, scratch: Scratch) -> File:
@@ -69,7 +69,7 @@ def _decompress(archive: File, scratch: Scratch) -> File:
         with archive.open() as source, filesystem.open(path, "wb") as copy:
             shutil.copyfileobj(source, copy, 1 << 22)
         done.write(b"")
-    return replace(one_file(target.url, archive.plain_name), archive=str(archive))
+    return one_file(target.url, archive.plain_name)._replace(archive=str(archive))
 
 
 def _zip_members(archive: File) -> list[File]:
@@ -82,7 +82,7 @@ def _zip_members(archive: File) -> list[File]:
     return [
         File(
             _zip_name(member).replace("\\", "/"),
-            archive.location,
+            archive.url,
             member.file_size,
             f"{member.file_size}:{member.CRC:08x}",
             member.header_offset,
@@ -109,6 +109,5 @@ def _tar_members(archive: File) -> list[File]:
         if tar.offset + tarfile.BLOCKSIZE > archive.size:
             raise EOFError("it has no end marker")
     return [
-        File(m.name, archive.location, m.size, f"{m.size}:{m.mtime}", m.offset_data)
-        for m in members
+        File(m.name, archive.url, m.size, f"{m.size}:{m.mtime}", m.offset_data) for m in members
     ]

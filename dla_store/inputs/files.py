@@ -8,8 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from fsspec.compression import compr
 
@@ -25,16 +24,15 @@ MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 512 << 20
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 _BUFFER = 1 << 22
-_ZIP_HEADER = struct.Struct("<26xHH")
+_ZIP_HEADER, _LONGEST_ZIP_FIELDS = struct.Struct("<26xHH"), 1 << 17
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     """A run of bytes: a whole file, or an archive's member, which is never unpacked by name."""
 
     name: str  # within the source that the user named
-    location: Location
+    url: str
     size: int
     stamp: str  # changes when the content does
     start: int = 0
@@ -44,6 +42,13 @@ class File:
     def __str__(self) -> str:
         return f"{self.name} in {self.archive}" if self.archive else str(self.location)
 
+    def __repr__(self) -> str:
+        return str(self)  # the URL may hold credentials
+
+    @property
+    def location(self) -> Location:
+        return Location(self.url)
+
     @property
     def compression(self) -> str | None:
         return _COMPRESSIONS.get(self.name.rpartition(".")[2].lower())
@@ -52,14 +57,15 @@ class File:
     def plain_name(self) -> str:
         """The last part of the name, in lower case and without a compression suffix."""
         name = self.name.rpartition("/")[2].lower()
-        return name.rpartition(".")[0] if self.compression else name
+        stem, _, suffix = name.rpartition(".")
+        return stem if suffix in _COMPRESSIONS else name
 
     @property
     def is_seekable(self) -> bool:
         return not (self.compression or self.zipped)
 
     def part(self, start: int, stop: int) -> "File":
-        return replace(self, start=self.start + start, size=stop - start)
+        return self._replace(start=self.start + start, size=stop - start)
 
     def open_raw(self) -> IO[bytes]:
         """The file's own bytes, still compressed if its name says so."""
@@ -69,9 +75,9 @@ class File:
         member.compress_type, member.compress_size, member.CRC = self.zipped
         member.file_size = self.size
         # Going straight to the member spares each task a reading of the whole directory.
-        stream = _open_range(
-            self.location, self.start, member.compress_size + 1024, open_ended=True
-        )
+        size = member.compress_size + 1024
+        region = _Range(self.location, self.start, size + _LONGEST_ZIP_FIELDS)
+        stream = io.BufferedReader(region, min(size, _BUFFER))
         stream.read(sum(_ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))))
         return zipfile.ZipExtFile(stream, "r", member, close_fileobj=True)  # type: ignore[return-value]
 
@@ -108,19 +114,17 @@ def check_expansion(file: File, expanded_size: int) -> None:
         )
 
 
-def _open_range(
-    location: Location, start: int, size: int, *, open_ended: bool = False
-) -> IO[bytes]:
-    stop = start + size + (1 << 17 if open_ended else 0)  # a zip header's two fields may be long
-    return io.BufferedReader(_Range(location, start, stop), max(1, min(size, _BUFFER)))
+def _open_range(location: Location, start: int, size: int) -> IO[bytes]:
+    if size <= _BUFFER:
+        return io.BytesIO(location.read_part(start, size) if size else b"")
+    return io.BufferedReader(_Range(location, start, size), _BUFFER)
 
 
 class _Range(io.RawIOBase):
     """Fetches just the bytes asked for, so a small member of a remote archive costs one request."""
 
-    def __init__(self, location: Location, start: int, stop: int) -> None:
-        self._location = location
-        self._start, self._size, self._position = start, stop - start, 0
+    def __init__(self, location: Location, start: int, size: int) -> None:
+        self._location, self._start, self._size, self._position = location, start, size, 0
 
     def readable(self) -> bool:
         return True
@@ -136,10 +140,10 @@ class _Range(io.RawIOBase):
         wanted = min(len(buffer), self._size - self._position)
         if wanted <= 0:
             return 0
-        start = self._start + self._position
-        count = self._location.read_into(memoryview(buffer)[:wanted], start)
-        self._position += count
-        return count
+        content = self._location.read_part(self._start + self._position, wanted)
+        buffer[: len(content)] = content
+        self._position += len(content)
+        return len(content)
 
 
 class _Bounded(io.RawIOBase):

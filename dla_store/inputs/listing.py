@@ -13,7 +13,7 @@ from dla_store.labels import natural_order
 from dla_store.store.location import Location
 from dla_store.store.recipe import digest
 
-_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_CLUTTER = re.compile(r"/(\.+[^./]|(?i:__macosx|thumbs\.db|desktop\.ini)/)")
 _VERSION_KEYS = ("ETag", "etag", "mtime", "LastModified", "updated", "CRC", "created")
 
 
@@ -45,14 +45,12 @@ def one_file(source: str, name: str | None = None) -> File:
     if facts is None or facts["type"] == "directory":
         cause = "does not exist" if facts is None else "is a folder, where a file is needed"
         raise InputError(f"{location} {cause}. Check the path.")
-    return _file(name or str(location).rpartition("/")[2], location, facts)
+    return _file(name or str(location).rpartition("/")[2], source, facts)
 
 
 def is_clutter(name: str) -> bool:
     """Whether a file is hidden, or is an operating system's own."""
-    return any(
-        (p.startswith(".") and p.strip(".")) or p.lower() in _CLUTTER for p in name.split("/")
-    )
+    return bool(_CLUTTER.search(f"/{name}/"))
 
 
 def listing_digest(files: Iterable[File]) -> str:
@@ -86,20 +84,20 @@ def _walk(
             yield from _walk(filesystem, child, (*above, path))
 
 
-def _beside(location: Location, path: str, other: str) -> Location:
-    """The location of another path on the same file system."""
+def _beside(location: Location, path: str, other: str) -> str:
+    """The URL of another path on the same file system."""
     if location.is_local:
-        return Location(other)
+        return other
     before, _, after = location.url.rpartition(path.strip("/"))
-    return Location(before + other.strip("/") + after)
+    return before + other.strip("/") + after
 
 
-def _file(name: str, location: Location, facts: dict[str, Any]) -> File:
+def _file(name: str, url: str, facts: dict[str, Any]) -> File:
     if facts.get("size") is None:
-        raise InputError(f"The size of {location} is not known. Download it first.")
-    version = next((facts[key] for key in _VERSION_KEYS if key in facts), "")
-    if location.url.startswith("http"):
+        raise InputError(f"The size of {Location(url)} is not known. Download it first.")
+    version = facts.get(next(filter(facts.__contains__, _VERSION_KEYS), ""), "")
+    if url.startswith("http"):
         name = name.partition("?")[0]
     # A name that is not valid Unicode could not be stored.
     name = name.encode(errors="replace").decode()
-    return File(name, location, facts["size"], f"{facts['size']}:{version}")
+    return File(name, url, facts["size"], f"{facts['size']}:{version}")

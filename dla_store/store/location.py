@@ -78,19 +78,21 @@ class Location:
         filesystem, path = self.resolve()
         return bytes(filesystem.cat_file(path))
 
-    def read_into(self, buffer: memoryview, start: int) -> int:
-        """Fill the buffer from a place in the file, as far as that goes. Return how far."""
+    def read_part(self, start: int, size: int) -> bytes:
+        """Some bytes from a place in the file, as far as that goes."""
         if self.is_local:
             with open(self.url, "rb", buffering=0) as file:
                 if start:
                     file.seek(start)
-                return file.readinto(buffer)
+                content = file.read(size)
+                while len(content) < size and (more := file.read(size - len(content))):
+                    content += more  # a network disk may give less than it has
+                return content
         filesystem, path = self.resolve()
-        content = filesystem.cat_file(path, start=start, end=start + len(buffer))
-        if len(content) > len(buffer):
+        content = bytes(filesystem.cat_file(path, start=start, end=start + size))
+        if len(content) > size:
             raise InputError(f"{self} is not served in parts. Download it first.")
-        buffer[: len(content)] = content
-        return len(content)
+        return content
 
     def read_json(self) -> Any:
         """The file's content, or None if there is no such file."""

@@ -136,7 +136,7 @@ def _save_vocabulary(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return where each run's entries start, and the entries."""
     numbering = kernels.Numbering()
-    lines = tokens.entries_of(str(runs, "utf-8")).encode()
+    lines = tokens.entries_of(runs.tobytes().decode()).encode()
     marked = numbering.number(lines.replace(b"\n", b" .\n\n"), tokens.ENTRIES)
     ends = np.flatnonzero(marked == kernels.BREAK)
     offsets, entries = np.append(0, ends - np.arange(len(ends))), marked[marked != kernels.BREAK]
@@ -161,7 +161,7 @@ def load_stream(part: Part, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
 def load_vocabulary(scratch: Scratch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each entry's form, its format's lemma and its number of occurrences."""
     spelled, order, occurrences = scratch.load("vocabulary", "spelled", "order", "occurrences")
-    forms = np.array(str(spelled, "utf-8").split("\n"), object)[order]
+    forms = np.array(spelled.tobytes().decode().split("\n"), object)[order]
     lemmas = np.full(len(forms), "", object)
     if ord(tokens.LEMMA_MARK) in spelled:
         for index, entry in enumerate(forms):

@@ -2,8 +2,8 @@
 
 import mimetypes
 import re
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from dla_store.errors import require_one_of
 from dla_store.inputs.files import File
@@ -19,8 +19,7 @@ _NAMES = re.compile("|".join(f"(?P<{key}>{known.names})" for key, known in FORMA
 _NEVER_TEXT = re.compile(r"(image|audio|video)/|application/(pdf|msword|vnd|zip)")
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     """A file, or part of one."""
 
     file: File

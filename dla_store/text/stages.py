@@ -33,13 +33,14 @@ def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: 
     if lender := _lender(settings.corpus):
         return _plan_copy(workspace, lender, guard)
     files = _distinct_files(settings.corpus)
-    usable = [file for file in files if is_archive(file) or pieces.format_of(file, settings)]
+    format_of = cache(partial(pieces.format_of, settings=settings))
+    usable = [file for file in files if format_of(file) or is_archive(file)]
     recipe = Recipe("corpus", reading, source=listing_digest(usable))
     guard.same_settings(recipe)
     guard.same_source(recipe, "its files have changed")
     if workspace.has(recipe):
         return []
-    formats = [(f, pieces.format_of(f, settings)) for f in expand(files, workspace.scratch(recipe))]
+    formats = [(file, format_of(file)) for file in expand(files, workspace.scratch(recipe))]
     texts = [(file, name) for file, name in formats if name]
     strays = [(file.name, "not a corpus file") for file, name in formats if not name]
     if not texts:
@@ -82,9 +83,11 @@ def _distinct_files(sources: tuple[str, ...]) -> list[File]:
     distinct: dict[str, File] = {}
     real_folder = cache(os.path.realpath)
     for file in (file for source in sources for file in list_files(source)):
-        key = file.location.url
-        if file.location.is_local:
-            folder, name = os.path.split(os.path.realpath(key) if os.path.islink(key) else key)
+        key = file.url
+        if "://" not in key:
+            folder, _, name = (os.path.realpath(key) if os.path.islink(key) else key).rpartition(
+                "/"
+            )
             key = f"{real_folder(folder)}/{name}"
         distinct.setdefault(key, file)
     return list(distinct.values())

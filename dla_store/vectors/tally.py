@@ -45,8 +45,10 @@ class Tally:
 
     @property
     def stretches(self) -> list[slice]:
+        """Equal, and even in number, so that no core is left to finish alone."""
         # With many bands there are tasks enough, and longer stretches mean fewer partial sums.
-        return spans(self.n_tokens, TOKENS_A_TASK * len(self.bands))
+        pairs = -(-self.n_tokens // (2 * TOKENS_A_TASK * len(self.bands)))
+        return spans(self.n_tokens, -(-self.n_tokens // (2 * pairs)))
 
     def count(self, corpus: xr.Dataset, band: slice, stretch: slice) -> bool:
         row_of, entries, context_of = self.scratch.load("lexicon", "rows", "entries", "context_of")
