@@ -86,11 +86,10 @@ def _word_list(workspace: Workspace, settings: Ingest, is_named: bool) -> xr.Dat
 
 
 def _may_have_changed(workspace: Workspace, settings: Ingest, photos: PhotoSource) -> bool:
-    stored = workspace.attributes("images") if "images" in workspace else None
-    return not stored or (stored["source"], stored["settings"]["homonyms"]) != (
-        photos.digest,
-        settings.homonyms,
-    )
+    if "images" not in workspace:
+        return True
+    stored = workspace.attributes("images")
+    return stored["source"] != photos.digest or stored["settings"]["homonyms"] != settings.homonyms
 
 
 def _store_words(workspace: Workspace, words: xr.Dataset, guard: Guard) -> None:
@@ -123,7 +122,6 @@ def _require_common_words(workspace: Workspace) -> None:
             )
             raise InputError(
                 "The corpus and the photos have too few words in common: "
-                f"{some(common) or 'none'}, "
-                f"where a trial needs {FEWEST_WORDS}.{reasons} Add words, or lower --min-count or "
-                "--min-images."
+                f"{some(common) or 'none'}, where a trial needs {FEWEST_WORDS}.{reasons} Add "
+                "words, or lower --min-count or --min-images."
             )

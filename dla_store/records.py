@@ -11,18 +11,8 @@ import xarray as xr
 
 Record = dict[str, Any]
 
-_LEADING = (
-    "kind",
-    "store",
-    "word_set",
-    "task",
-    "measure",
-    "features",
-    "algorithm",
-    "known",
-    "rivals",
-    "n_words",
-)
+CONDITION = ("measure", "features", "algorithm", "known", "rivals", "n_words")
+_LEADING = ("kind", "store", "word_set", "task", *CONDITION)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

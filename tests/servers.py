@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
+import pytest
 
 from tests.helpers import PROGRAMS, tool
 
@@ -85,6 +86,15 @@ def worker(address, *options, prefix=(), **popen):
         ],
         **popen,
     )
+
+
+def with_private_disk(folder, size="1m"):
+    """What to put before a command, so that it alone finds an empty disk at this folder."""
+    mount = f'mount -t tmpfs -o size={size} none "$0" && exec "$@"'
+    prefix = [tool("unshare"), "--map-root-user", "--mount", "sh", "-c", mount, folder]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no private mounts")
+    return prefix
 
 
 class Minio:

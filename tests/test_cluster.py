@@ -27,7 +27,6 @@ from tests.helpers import (
     command,
     contents,
     read,
-    tool,
     write,
     write_study,
 )
@@ -125,19 +124,7 @@ def test_unfit_workers_are_caught_first(inputs, tmp_path, fault):
     write(tmp_path / "version/dla_store-9.9.dist-info/METADATA", "Name: dla-store\nVersion: 9.9\n")
     write(tmp_path / "package/dla_store/__init__.py", "raise ImportError")
     (shared := tmp_path / "shared").mkdir()
-    prefix = []
-    if fault == "blind":
-        prefix = [
-            tool("unshare"),
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-c",
-            f'mount -t tmpfs none {shared} && exec "$@"',
-            "-",
-        ]
-        if subprocess.run([*prefix, "true"], capture_output=True).returncode:
-            pytest.skip("this machine allows no private mounts")
+    prefix = servers.with_private_disk(shared) if fault == "blind" else []
     environment = os.environ | {"PYTHONPATH": str(tmp_path / fault)}
     with (
         servers.scheduler() as (address, _),

@@ -1,17 +1,19 @@
 """After a crash, what was published is intact, and the same command finishes the job."""
 
-import resource
 import shutil
 import signal
 import subprocess
+import sys
 
 import dask
 import pytest
 
 import dla_store
+from dla_store.store import workspace
 from dla_store.text import numbering, pieces
+from tests import plain, servers
 from tests.faults import assert_whole_or_absent, kill_midway
-from tests.helpers import assert_same, command, contents
+from tests.helpers import REPOSITORY, assert_same, command, contents, stored_documents
 
 
 @pytest.mark.parametrize(
@@ -61,19 +63,22 @@ def test_finished_pieces_are_not_read_again(inputs, tmp_path, monkeypatch):
     assert len(calls) == len(set(calls)) + 1 > 4
 
 
-def test_writes_that_fail_as_on_a_full_disk(store):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
-
-    old = contents(store)
+def test_a_disk_that_fills(store, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    script = [sys.executable, "-m", "tests.full_disk", store, disk]
     done = subprocess.run(
-        command("distances", store, full_cube=True),
-        capture_output=True,
-        text=True,
-        preexec_fn=limit_file_size,
+        [*servers.with_private_disk(disk, "16m"), *script], capture_output=True, cwd=REPOSITORY
     )
-    assert done.returncode == 1
-    assert "File too large" in done.stderr
-    assert "Traceback" not in done.stderr
-    assert_same(contents(store), old)
-    assert "cube" in dla_store.distances(store, full_cube=True)["appearance/texton"]
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_another_version_s_working_files_are_not_trusted(inputs, tmp_path, monkeypatch):
+    store = tmp_path / "s.zarr"
+    with monkeypatch.context() as patch:
+        patch.setattr(workspace, "_VERSION", "0.0")
+        patch.setattr(numbering, "merge_vocabularies", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            dla_store.ingest(store, corpus=inputs["corpus"])
+    next(store.glob(".work/*/part-0-0.npz")).write_bytes(b"another layout")
+    dla_store.ingest(store, corpus=inputs["corpus"])
+    assert stored_documents(store) == list(plain.documents(inputs["corpus"].read_text()))

@@ -58,11 +58,8 @@ def name(workspace: Workspace, photos: Sequence[str], settings: Name) -> xr.Data
 def _unpictured(workspace: Workspace, measure: str) -> list[str]:
     own = f"word_vectors/{measure}"
     pictured = set(words_of(workspace.open("images")))
-    return [
-        w
-        for w in words_of(workspace.open(own if own in workspace else "coals"))
-        if w not in pictured
-    ]
+    vectors = workspace.open(own if own in workspace else "coals")
+    return [word for word in words_of(vectors) if word not in pictured]
 
 
 def _ranked(candidates: Sequence[str], scores: np.ndarray) -> xr.DataArray:
@@ -96,11 +93,8 @@ def _scores(
         columns = appearance(workspace, feature).indexes["word"].get_indexer(material.words)
         views = asked_photos.distances_to_stored(workspace, feature, sets, system.views)
         rows |= {f"appearance/{feature}/{view}": own[:, columns] for view, own in views.items()}
-    known, size, count = (
-        load(material.stored([system])),
-        len(material.words),
-        max(len(words), len(sets)),
-    )
+    known = load(material.stored([system]))
+    size, count = len(material.words), max(len(words), len(sets))
     design, point = Design.open(size), Point(size - 2, 1, 1, True, settings.k)
     batches = []
     for batch in spans(count, _CANDIDATES_A_BATCH):
@@ -110,9 +104,8 @@ def _scores(
         }
         learner = system.learner(matrices, known).tuned(design, point, [settings.seed])
         candidates = size + np.arange(batch.stop - batch.start, dtype=np.int32)
-        batches.append(
-            learner.score(Trials.knowing(design.pool, candidates[None]))[TASKS.index(task), :, :, 0]
-        )
+        scores = learner.score(Trials.knowing(design.pool, candidates[None]))
+        batches.append(scores[TASKS.index(task), :, :, 0])
     by_feature = np.hstack(batches)
     best = np.sort(by_feature, axis=1)
     return np.asarray(by_feature[np.argmax(best[:, -1] - best[:, -2])])

@@ -20,6 +20,8 @@ from dla_store.cli.options import options_of
 from dla_store.errors import InputError
 from dla_store.urls import redacted
 
+_NETWORK_LIBRARIES = ("botocore", "aiohttp", "distributed")
+
 
 @dataclass(frozen=True)
 class Command:
@@ -144,11 +146,7 @@ def _as_messages() -> Iterator[None]:
         if "checksum do not match" in str(error):
             _exit(1, "Error: a file of the store is damaged. `dla-store verify` finds which.")
         origin = type(error).__module__.partition(".")[0]
-        if isinstance(error, OSError | MemoryError) or origin in (
-            "botocore",
-            "aiohttp",
-            "distributed",
-        ):
+        if isinstance(error, OSError | MemoryError) or origin in _NETWORK_LIBRARIES:
             _exit(1, f"Error: {type(error).__name__}: {error}. {again}")
         raise
 

@@ -9,26 +9,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dla_store.records import Record, shown
+from dla_store.records import CONDITION, Record, shown
 from dla_store.store.remarks import summarise
 
 _SHARES = {
     *("accuracy", "identification", "naming", "difference", "mean", "sd", "replicate_mean"),
     *("held_out_accuracy", "random_accuracy", "low", "high", "null_mean", "null_sd"),
 }
-_CONTEXT = (
-    "store",
-    "measure",
-    "features",
-    "algorithm",
-    "known",
-    "rivals",
-    "n_words",
-    "trials",
-    "exact",
-    "degenerate",
-    "words",
-)
+_CONTEXT = ("store", *CONDITION, "trials", "exact", "degenerate", "words")
 
 
 def show(rows: Sequence[Record]) -> None:

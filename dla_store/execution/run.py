@@ -13,7 +13,7 @@ from dask.typing import Key
 from dask.utils import ensure_dict
 from threadpoolctl import threadpool_limits
 
-from dla_store.execution.tasks import spans
+from dla_store.execution.tasks import in_one_piece, spans
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -119,12 +119,7 @@ def compute(label: str, tasks: Sequence[Delayed], *, independent: bool = False) 
 def loaded(label: str, dataset: "xr.Dataset") -> "xr.Dataset":
     """The dataset in memory."""
     lazy = {name: array for name, array in dataset.data_vars.items() if array.chunks}
-    whole = [array.data.rechunk(-1) for array in lazy.values()]
-    keys: list[Key] = [(data.name, *(0,) * data.ndim) for data in whole]
-    values = runner().run(label, merged_graph(whole), keys)
+    values = compute(label, [in_one_piece(array.data) for array in lazy.values()])
     return dataset.assign(
-        {
-            name: array.copy(data=data)
-            for (name, array), data in zip(lazy.items(), values, strict=True)
-        }
+        {name: lazy[name].copy(data=data) for name, data in zip(lazy, values, strict=True)}
     )

@@ -71,6 +71,12 @@ def tiled(
     return da.Array(graph, name, tuple(map(tuple, chunks)), meta=meta)
 
 
+def in_one_piece(array: da.Array) -> Delayed:
+    """A task for the whole of a lazy array."""
+    whole = array.rechunk(-1)
+    return Delayed((whole.name, *(0,) * whole.ndim), whole.dask, layer=whole.name)
+
+
 def stacked(
     blocks: Sequence[Delayed], rows: Sequence[int], trailing: Sequence[int], dtype: DTypeLike
 ) -> da.Array:

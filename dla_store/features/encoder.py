@@ -95,9 +95,8 @@ class Network:
             self.revision = revision
             if not (revision or os.path.isdir(name)):
                 # The cache files each download under its commit.
-                self.revision = Path(
-                    transformers.utils.hub.cached_file(name, "config.json") or ""
-                ).parent.name
+                config = transformers.utils.hub.cached_file(name, "config.json")
+                self.revision = Path(config or "").parent.name
             options: dict[str, Any] = {
                 "revision": self.revision or "main",
                 "trust_remote_code": False,

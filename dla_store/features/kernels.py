@@ -44,10 +44,8 @@ def colours(samples: np.ndarray, table: np.ndarray) -> np.ndarray:
 @kernel
 def count_colours(batch: Batch, table: np.ndarray, tallies: np.ndarray) -> None:
     for index in range(len(tallies)):
-        _tally(
-            colours(batch.samples[batch.starts[index] : batch.starts[index + 1]], table),
-            tallies[index],
-        )
+        samples = batch.samples[batch.starts[index] : batch.starts[index + 1]]
+        _tally(colours(samples, table), tallies[index])
 
 
 @kernel
@@ -55,9 +53,8 @@ def count_textons(
     batch: Batch, fine: np.ndarray, coarse: np.ndarray, epsilon: float, tallies: np.ndarray
 ) -> None:
     for index in range(len(tallies)):
-        picture = grey(
-            batch.samples[batch.starts[index] : batch.starts[index + 1]], batch.widths[index]
-        )
+        samples = batch.samples[batch.starts[index] : batch.starts[index + 1]]
+        picture = grey(samples, batch.widths[index])
         first, second = obifs(picture, fine, epsilon), obifs(picture, coarse, epsilon)
         for at in range(len(first)):
             first[at] = first[at] * N_OBIFS + second[at]
@@ -106,10 +103,8 @@ def _filter(
         out[third + at] = bend * source[middle + at]
     for tap in range(1, filters.shape[1], _TAPS):
         weights = _five(filters[0], tap), _five(filters[1], tap), _five(filters[2], tap)
-        ahead, behind = (
-            _places(centre + tap * stride, stride),
-            _places(centre - tap * stride, -stride),
-        )
+        ahead = _places(centre + tap * stride, stride)
+        behind = _places(centre - tap * stride, -stride)
         for at in range(np.uint64(_ROW)):
             a, b = _values(source, ahead, at), _values(source, behind, at)
             sums = (a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4])
@@ -164,12 +159,9 @@ def _classify(jet: np.ndarray, epsilon: np.float32, labels: np.ndarray) -> None:
         best, label = _better(best, label, two * np.sqrt(x * x + y * y), _SLOPE + direction)
         best, label = _better(best, label, laplacian, _DARK_BLOB)
         best, label = _better(best, label, -laplacian, _LIGHT_BLOB)
-        best, label = _better(
-            best, label, (gamma + laplacian) * _ROOT_HALF, _DARK_LINE + orientation
-        )
-        best, label = _better(
-            best, label, (gamma - laplacian) * _ROOT_HALF, _LIGHT_LINE + orientation
-        )
+        dark, light = (gamma + laplacian) * _ROOT_HALF, (gamma - laplacian) * _ROOT_HALF
+        best, label = _better(best, label, dark, _DARK_LINE + orientation)
+        best, label = _better(best, label, light, _LIGHT_LINE + orientation)
         labels[at] = _better(best, label, gamma, _SADDLE + orientation)[1]
 
 

@@ -78,17 +78,16 @@ def descriptors(pixels: np.ndarray) -> np.ndarray:
     return np.asarray(cv2.SIFT.create().compute(grey, points)[1])
 
 
-def _save_sample(name: str, files: Sequence[File], scratch: Scratch) -> bool:
+def _save_sample(name: str, files: Sequence[File], scratch: Scratch) -> None:
     rng, sample = np.random.default_rng(_SEED), [np.zeros((1, 128), np.float32)]
     for file in files:
         with suppress(UnreadableError):  # it is named when the photos are chosen
             found = descriptors(Photo.read(file).pixels)
             sample.append(rng.permutation(found)[:_DESCRIPTORS_A_PHOTO])
     scratch.save(name, {"sample": np.concatenate(sample).astype(np.uint8)})
-    return True
 
 
-def _save_codebook(parts: Sequence[str], size: int, scratch: Scratch) -> bool:
+def _save_codebook(parts: Sequence[str], size: int, scratch: Scratch) -> None:
     from scipy.cluster.vq import kmeans2  # slow to import
 
     sample = np.concatenate([scratch.load(name, "sample")[0] for name in parts])
@@ -98,4 +97,3 @@ def _save_codebook(parts: Sequence[str], size: int, scratch: Scratch) -> bool:
         warnings.filterwarnings("ignore", "One of the clusters is empty")  # it keeps its place
         codebook, _ = kmeans2(sample.astype(np.float32), start, iter=10, minit="matrix")
     scratch.save("sift-codebook", {"codebook": codebook})
-    return True

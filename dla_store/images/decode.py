@@ -93,12 +93,10 @@ def _opaque(image: Image.Image) -> Image.Image:
 def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     """None if the profile is damaged or does not fit, in which case viewers ignore it too."""
     try:
-        source, target = (
-            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
-            ImageCms.createProfile("sRGB"),
-        )
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if (ImageCms.getProfileDescription(source) or "").startswith("sRGB"):
             return None
+        target = ImageCms.createProfile("sRGB")
         return ImageCms.buildTransform(source, target, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
     except (OSError, ImageCms.PyCMSError):
         return None

@@ -132,9 +132,8 @@ class _Work:
         }
 
     def _is_reusable(self, feature: Feature, recipe: Recipe) -> bool:
-        if recipe.name not in self.published or self.guard.differences(
-            recipe.name, recipe.settings
-        ):
+        is_held = recipe.name in self.published
+        if not is_held or self.guard.differences(recipe.name, recipe.settings):
             return False
         # A feature that learns from the photos learns again when they are replaced.
         is_current = self.published.attributes(recipe.name)["fingerprint"] == recipe.fingerprint

@@ -115,10 +115,8 @@ def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bo
         return np.array([label(cell) for cell in cells], object)
     if name in _TEXT_COLUMNS:
         return np.array(cells, object)
-    typed, cells = (
-        cells,
-        [_GROUPING.sub("", normalize("NFKC", cell)).replace("−", "-") for cell in cells],
-    )
+    typed = cells
+    cells = [_GROUPING.sub("", normalize("NFKC", cell)).replace("−", "-") for cell in typed]
     filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
     if odd := [
         cell for cell in filled if not (_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))

@@ -102,8 +102,7 @@ def _step(item: Any) -> tuple[str, dict[str, Any]]:
     if len(step) != 1:
         raise InputError(
             f"the step with {', '.join(step) or 'nothing'} must have one command, with its "
-            "settings "
-            "indented below it."
+            "settings indented below it."
         )
     _require_known(step, STEPS, "step")
     ((name, options),) = step.items()

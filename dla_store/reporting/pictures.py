@@ -38,10 +38,8 @@ def encodings(held: Held) -> Plot | None:
         return None
     first = store.open("histograms/colour")["histogram"].isel(image=0).load()
     word = words_of(first)[int((first**2).sum("bin").argmin("word"))]  # the most colourful
-    colours, textons = (
-        first.sel(word=word),
-        store.open("histograms/texton")["histogram"].sel(word=word)[0].load(),
-    )
+    colours = first.sel(word=word)
+    textons = store.open("histograms/texton")["histogram"].sel(word=word)[0].load()
     pixels = thumbnails(store, word)[0]
     fine, coarse = Texton(**store.attributes("histograms/texton")["settings"]).maps(pixels)
     figure, axes = panels(2, 3, 5.8)
@@ -101,20 +99,13 @@ def example_trials(held: Held) -> Plot | None:
         for place, candidate in enumerate(pairs[trial]):
             x, y = loaded[0][pairs[trial, 0], known], loaded[1 + feature][candidate, known]
             name, r = literal(words[candidate]), scores[0, feature, place, trial]
+            colour = look(place)["color"]
             row[place].imshow(thumbnails(store, words[candidate])[0])
-            row[place].set_title(f"{name}: r = {r:.2f}", color=look(place)["color"], fontsize=10)
+            row[place].set_title(f"{name}: r = {r:.2f}", color=colour, fontsize=10)
             row[place].axis("off")
             row[2].scatter(x, y, 7, alpha=0.6, linewidths=0, **look(place))
-            row[2].plot(
-                np.sort(x),
-                np.polynomial.Polynomial.fit(x, y, 1)(np.sort(x)),
-                color=look(place)["color"],
-            )
-            columns = {
-                "word": asked,
-                "candidate": words[candidate],
-                "known": np.array(words)[known],
-            }
+            row[2].plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), color=colour)
+            columns = {"word": asked, "candidate": words[candidate], "known": np.take(words, known)}
             numbers.append(pd.DataFrame({**columns, "word_distance": x, "appearance_distance": y}))
         verdict = "Right" if earned[trial] else "Wrong"
         row[2].set_title(f"Which is “{literal(asked)}”? {verdict}", loc="left", fontsize=10)

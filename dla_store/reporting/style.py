@@ -55,13 +55,8 @@ def dots(
 ) -> None:
     """A value for each place down the side, with its interval if it has one."""
     if "low" in rows:
-        panel.hlines(
-            places,
-            rows["low"].astype(float),
-            rows["high"].astype(float),
-            color=look(index)["color"],
-            alpha=0.6,
-        )
+        low, high = rows["low"].astype(float), rows["high"].astype(float)
+        panel.hlines(places, low, high, color=look(index)["color"], alpha=0.6)
     panel.plot(rows[value], places, linestyle="", markersize=5, label=literal(label), **look(index))
 
 

@@ -151,25 +151,12 @@ def _by_group(
     sizes, everyone = members.sum(axis=1), np.ones((1, labels.size))
     # Student's t, and the bootstrap's own shortfall, matter for a group of a few words.
     factor = stdtrit(sizes - 1, 0.975) * np.sqrt(ratio(sizes, sizes - 1))
-    mean, replicates, null = (
-        real.means(members)[..., 0],
-        redrawn.means(members),
-        shuffled.means(members),
-    )
+    mean = real.means(members)[..., 0]
+    replicates, null = redrawn.means(members), shuffled.means(members)
     gap, gaps = mean - real.means(everyone)[..., 0], replicates - redrawn.means(everyone)
-    values = {
-        "mean": mean,
-        **dict(
-            zip(("low", "high"), inference.interval(mean, replicates, factor=factor), strict=True)
-        ),
-        "p_value": inference.p_value(mean, null),
-        "gap": gap,
-        **dict(
-            zip(
-                ("gap_low", "gap_high"), inference.interval(gap, gaps, (-1, 1), factor), strict=True
-            )
-        ),
-    }
+    values = {"mean": mean, "gap": gap, "p_value": inference.p_value(mean, null)}
+    values["low"], values["high"] = inference.interval(mean, replicates, factor=factor)
+    values["gap_low"], values["gap_high"] = inference.interval(gap, gaps, (-1, 1), factor)
     variables = {f"{by}_{name}": on_grid(points, array, by) for name, array in values.items()}
     variables[f"{by}_replicates"] = on_grid(points, replicates, by, "replicate")
     variables[f"{by}_null"] = on_grid(points, null, by, "permutation")

@@ -74,11 +74,8 @@ def _build(
     halves: list[Design],
     systems: list[System],
 ) -> list[xr.Dataset]:
-    matrices, seed = (
-        task("load-distances", load, experiment.stored(systems)),
-        experiment.settings.seed,
-    )
-    words = np.array(experiment.words, object)[sets]
+    matrices = task("load-distances", load, experiment.stored(systems))
+    words, seed = np.array(experiment.words, object)[sets], experiment.settings.seed
 
     def dataset(system: System) -> xr.Dataset:
         tasks = [

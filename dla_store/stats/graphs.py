@@ -5,6 +5,7 @@ Each gives an array whose last axis is by replicate or permutation.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import getitem
 
 import numpy as np
@@ -78,19 +79,10 @@ def _cube_blocks(
         return []
     first = next(iter(cubes.values()))  # every feature uses the same slots, and so the same draws
     photos = [task("draw-photos", first.draw, seed, replicates, block) for block in first.blocks]
-    is_drawn, blocks = task("mark-drawn", np.greater, copies, 0), first.blocks
+    drawn, blocks = task("mark-drawn", np.greater, copies, 0), first.blocks
+    resample = partial(resampled_block, groups=groups)
     return [
-        task(
-            "resample-photos",
-            resampled_block,
-            cube,
-            blocks[i],
-            blocks[j],
-            photos[i],
-            photos[j],
-            is_drawn,
-            groups,
-        )
+        task("resample-photos", resample, cube, blocks[i], blocks[j], photos[i], photos[j], drawn)
         for cube in (task("open-cube", getitem, cubes, name) for name in cubes)
         for i, j in upper_tiles(blocks)
     ]

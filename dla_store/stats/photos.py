@@ -8,7 +8,7 @@ import xarray as xr
 
 from dla_store.distance.photos import PhotoSets, similarities
 from dla_store.distance.vectors import euclidean
-from dla_store.execution.tasks import spans
+from dla_store.execution.tasks import lengths, spans
 from dla_store.stats import draws, kernels
 
 # A view's values in one block for some replicates, between the words drawn only, end to end.
@@ -42,6 +42,11 @@ class Cube:
         right = left if rows == columns else self.sets.read(columns)
         return self.sets.cube(similarities(left, right, is_diagonal=rows == columns), rows, columns)
 
+    def centroids(self, block: slice, copies: np.ndarray) -> np.ndarray:
+        """By replicate and word, the mean vector of the photos drawn."""
+        shares = copies.mT / np.float32(self.sets.smallest)
+        return np.swapaxes(shares @ self.sets.read(block), 0, 1)
+
     def draw(self, seed: int, replicates: slice, block: slice) -> np.ndarray:
         sets = self.sets
         counts = sets.counts[block]
@@ -67,15 +72,9 @@ def resampled_block(
         backward = kernels.summed_nearest(distances.transpose(2, 3, 0, 1), theirs, ours)
     views = {"distance": (forward + backward.transpose(1, 0, 2)).transpose(2, 0, 1) / (2 * size)}
     if "centroid_distance" in cube.views:
-        left, right = (
-            (copies.transpose(0, 2, 1) / np.float32(size) @ cube.sets.read(block)).transpose(
-                1, 0, 2
-            )
-            for copies, block in ((ours, rows), (theirs, columns))
-        )
-        views["centroid_distance"] = euclidean(
-            left - left[0, 0], right - left[0, 0]
-        )  # small numbers round less
+        left, right = cube.centroids(rows, ours), cube.centroids(columns, theirs)
+        origin = left[0, 0]  # small numbers round less
+        views["centroid_distance"] = euclidean(left - origin, right - origin)
     in_store = np.zeros((len(is_drawn), len(cube.words)), bool)
     in_store[:, cube.positions] = is_drawn
     wanted = in_store[:, rows, None] & in_store[:, None, columns]
@@ -97,10 +96,7 @@ class Unpacker:
         matrices = {view: np.empty((edges[-1],) * 2, np.float32) for view in self._views}
         for index, (i, j) in enumerate(self._pairs):
             rows, columns = slice(edges[i], edges[i + 1]), slice(edges[j], edges[j + 1])
-            shape, start = (
-                (rows.stop - rows.start, columns.stop - columns.start),
-                self._offsets[index],
-            )
+            shape, start = lengths([rows, columns]), self._offsets[index]
             self._offsets[index] += shape[0] * shape[1]
             for view, matrix in matrices.items():
                 block = self._blocks[index][view][start : self._offsets[index]].reshape(shape)

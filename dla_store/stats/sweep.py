@@ -1,7 +1,8 @@
 """The `sweep` stage: accuracy with less text, or with fewer photos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import xarray as xr
@@ -12,8 +13,8 @@ from dla_store.distance.measures import MEASURES, measure_named
 from dla_store.distance.measures.base import OfText
 from dla_store.distance.stages import photo_sets
 from dla_store.errors import InputError
-from dla_store.execution.run import compute, loaded
-from dla_store.execution.tasks import task
+from dla_store.execution.run import compute
+from dla_store.execution.tasks import in_one_piece, task
 from dla_store.inputs.word_list import words_of
 from dla_store.settings import Sweep, option
 from dla_store.stats import inference
@@ -23,9 +24,11 @@ from dla_store.trials import scoring
 from dla_store.trials.design import Design, Point, Purpose
 from dla_store.trials.experiment import Experiment
 from dla_store.trials.layout import by_task, counted
-from dla_store.trials.matrices import Matrices, StoredMatrix, load
+from dla_store.trials.matrices import Matrices, among, load
 from dla_store.trials.system import System
 from dla_store.vectors.text import Source, Text
+
+_PAIRS_A_GRAPH = 5_000_000
 
 # The matrices that a smaller study changes, and for each measure the words that its text lacks.
 Reduced = tuple[Matrices, Mapping[str, np.ndarray]]
@@ -50,11 +53,16 @@ def _whole(workspace: Workspace, axis: str) -> int:
     return workspace.open("images").sizes["image"]
 
 
+def _of_text(workspace: Workspace, name: str) -> OfText:
+    if of_text := measure_named(workspace, name).of_text:
+        return of_text
+    usable = ", ".join(key for key, measure in MEASURES.items() if measure.of_text)
+    raise InputError(f"{name} does not come from the corpus. With --tokens, use {usable}.")
+
+
 def _sizes(experiment: Experiment, settings: Sweep, axis: str) -> list[int]:
     for name in settings.measure if axis == "tokens" else ():
-        if not measure_named(experiment.workspace, name).of_text:
-            usable = ", ".join(key for key, measure in MEASURES.items() if measure.of_text)
-            raise InputError(f"{name} does not come from the corpus. With --tokens, use {usable}.")
+        _of_text(experiment.workspace, name)
     whole = _whole(experiment.workspace, axis)
     sizes = sorted({whole if size == "max" else size for size in getattr(settings, axis)})
     if sizes[-1] > whole:
@@ -77,14 +85,16 @@ def _build(
     full = task("load-distances", load, experiment.stored(systems))
     score = partial(_score, systems, design, points, seed, axis == "candidate_images")
     if axis == "tokens":
-        reduced = _less_text(experiment, systems, distinct)
-        found = compute("Sweeping", [task("score-sample", score, full, one) for one in reduced])
+        reduced: Iterator[Delayed] = iter(_less_text(experiment, systems, distinct))
     else:
-        fewer = (_fewer_photos(experiment, systems, axis, *case) for case in distinct)
-        found = [compute("Sweeping", [task("score-sample", score, full, one)])[0] for one in fewer]
-    accuracies, unseen = (
-        np.stack([found[distinct.index(case)][i] for case in cases], -1) for i in (0, 1)
-    )
+        reduced = (_fewer_photos(experiment, systems, axis, *case) for case in distinct)
+    # A sample of the photos has tasks for every two blocks of words, so few fit in one graph.
+    at_once = len(distinct) if axis == "tokens" else max(1, _PAIRS_A_GRAPH // design.n_words**2)
+    found = []
+    while samples := list(islice(reduced, at_once)):
+        found += compute("Sweeping", [task("score-sample", score, full, one) for one in samples])
+    by_case = [found[distinct.index(case)] for case in cases]
+    accuracies, unseen = (np.stack(column, -1) for column in zip(*by_case, strict=True))
 
     def dataset(accuracy: np.ndarray, lacking: np.ndarray) -> xr.Dataset:
         repeats = accuracy.reshape(*accuracy.shape[:2], len(sizes), -1)
@@ -105,41 +115,29 @@ def _less_text(
 ) -> list[Delayed]:
     source = Source.of(experiment.workspace)
     text, segments = task("read-vocabulary", source.text), task("find-documents", source.segments)
-    measures = {s.paths[0]: measure_named(experiment.workspace, s.measure).of_text for s in systems}
-    seeds = [experiment.settings.seed, Purpose.SWEEP]
-    return [
-        task(
-            "measure-sample",
-            _measure,
-            measures,
-            experiment.words,
-            text,
-            segments,
-            size,
-            [*seeds, repeat],
-        )
-        for size, repeat in cases
-    ]
+    measures = {s.paths[0]: _of_text(experiment.workspace, s.measure) for s in systems}
+    measure = partial(_measure, measures, experiment.words, experiment.settings.seed)
+    return [task("measure-sample", measure, text, segments, *case) for case in cases]
 
 
 def _measure(
     measures: dict[str, OfText],
     words: list[str],
+    seed: int,
     text: Text,
     segments: np.ndarray,
     size: int,
-    seed: list[int],
+    repeat: int,
 ) -> Reduced:
-    sample = text.sample(segments, size, np.random.default_rng(seed))
+    sample = text.sample(segments, size, np.random.default_rng([seed, Purpose.SWEEP, repeat]))
     matrices, unseen = {}, {}
     for path, of_text in measures.items():
         seen, distances = of_text(sample, words)
         is_seen = np.isin(words, seen)
         block = graphs.whole(path, distances, len(seen))
         # An unseen word is at the mean distance from every other, which says nothing about it.
-        matrix = np.full(
-            (len(words),) * 2, block.sum() / max(1, block.size - len(seen)), np.float32
-        )
+        mean = block.sum() / max(1, block.size - len(seen))
+        matrix = np.full((len(words),) * 2, mean, np.float32)
         matrix[np.ix_(is_seen, is_seen)] = block
         np.fill_diagonal(matrix, 0)
         matrices[path], unseen[path] = matrix, np.flatnonzero(~is_seen)
@@ -154,22 +152,23 @@ def photo_order(seed: int, repeat: int, counts: np.ndarray) -> np.ndarray:
 
 def _fewer_photos(
     experiment: Experiment, systems: Sequence[System], axis: str, size: int, repeat: int
-) -> Reduced:
-    workspace, matrices = experiment.workspace, {}
-    pictured = words_of(workspace.open("images"))
+) -> Delayed:
+    workspace, matrices = experiment.workspace, dict[str, Delayed]()
+    images = workspace.open("images")
     features = dict.fromkeys(part for system in systems for part in system.parts)
-    views = list(dict.fromkeys(view for system in systems for view in system.views))
+    views = dict.fromkeys(view for system in systems for view in system.views)
     for feature in features if size < _whole(workspace, axis) else ():
         sets = photo_sets(workspace, feature)
         fewer = sets.first(size, photo_order(experiment.settings.seed, repeat, sets.counts))
-        lazy = graphs.appearance(
-            feature, pictured, fewer, sets if axis == "candidate_images" else None
-        )
-        for view, matrix in loaded(f"Comparing {size} photos a word", lazy[views]).items():
-            matrices[f"appearance/{feature}/{view}"] = StoredMatrix.over(
-                experiment.words, matrix
-            ).load()
-    return matrices, {}
+        known = sets if axis == "candidate_images" else None
+        lazy = graphs.appearance(feature, words_of(images), fewer, known)
+        matrices |= {f"appearance/{feature}/{v}": in_one_piece(lazy[v].data) for v in views}
+    positions = images.indexes["word"].get_indexer(experiment.words)
+    return task("choose-words", _over_words, positions, list(matrices), *matrices.values())
+
+
+def _over_words(positions: np.ndarray, paths: list[str], *matrices: np.ndarray) -> Reduced:
+    return {path: among(own, positions) for path, own in zip(paths, matrices, strict=True)}, {}
 
 
 def _score(
@@ -190,6 +189,5 @@ def _score(
             found = scoring.outcome(learner, design, point, [seed])
             found.credit[:, words] = found.weight[words] / (point.rivals + 1)
             accuracies.append(found.accuracy)
-    return np.reshape(accuracies, (len(systems), len(points), -1)), np.array(
-        list(map(len, lacking))
-    )
+    n_unseen = np.array([len(words) for words in lacking])
+    return np.reshape(accuracies, (len(systems), len(points), -1)), n_unseen

@@ -51,7 +51,8 @@ class Scratch:
         return compute(label, tasks, independent=True)
 
     def _remember(self, name: str, job: Callable[[], Any]) -> Any:
-        if (result := (self.folder / name).read_json()) is None:
-            result = json.loads(json.dumps(job()))
-            self.place(name).write_json(result)
-        return result
+        if (record := (self.folder / name).read_json()) is None:
+            content = json.dumps({"result": job()})
+            self.place(name).write(content.encode())
+            record = json.loads(content)
+        return record["result"]

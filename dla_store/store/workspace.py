@@ -23,6 +23,8 @@ from dla_store.store.shards import write_dataset
 
 log = logging.getLogger(__name__)
 
+_VERSION = version("dla-store")
+
 # Work that a stage has checked and put off, so that bad input is found before any of it starts.
 Step = Callable[[], object]
 
@@ -59,15 +61,17 @@ class Workspace(Store):
 
     def scratch(self, recipe: Recipe) -> Scratch:
         """The recipe's working folder, as an interrupted command left it."""
-        work, name = self.location / commit.WORK, _folder_name(recipe)
-        if not (work / name / CLAIM).exists():
+        folder = self.location / commit.WORK / _folder_name(recipe)
+        claim = folder / CLAIM
+        # Working files are private to the version that wrote them.
+        if not (claim.exists() and claim.read() == _VERSION.encode()):
             self.remove_drafts_of(recipe.name)
-            (work / name).make_folder()
-            (work / name / CLAIM).write(b"")
-            self._was_started_here[work / name] = True
-        self._was_started_here.setdefault(work / name, False)
-        runner().require(work / name / CLAIM)
-        return Scratch(work / name)
+            folder.make_folder()
+            claim.write(_VERSION.encode())
+            self._was_started_here[folder] = True
+        self._was_started_here.setdefault(folder, False)
+        runner().require(claim)
+        return Scratch(folder)
 
     def remove(self, name: str) -> None:
         del self.index.datasets[name]
@@ -146,9 +150,8 @@ class ReadOnlyWorkspace(Workspace):
         runner().require(self.location / METADATA)
         dataset = build()
         attributes = _attributes(recipe, dataset)
-        self._unsaved[recipe.name] = loaded(f"Computing {recipe.name}", dataset).assign_attrs(
-            attributes
-        )
+        dataset = loaded(f"Computing {recipe.name}", dataset).assign_attrs(attributes)
+        self._unsaved[recipe.name] = dataset
         self.index.datasets[recipe.name] = group_node(attributes, {})
         announce(recipe.name, dataset)
 
@@ -222,7 +225,7 @@ def _attributes(recipe: Recipe, dataset: xr.Dataset) -> dict[str, object]:
     return {
         **dataset.attrs,
         "format_version": FORMAT_VERSION,
-        "software_version": version("dla-store"),
+        "software_version": _VERSION,
         "settings": dict(recipe.settings),
         "inputs": dict(recipe.inputs),
         "source": recipe.source,

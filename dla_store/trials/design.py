@@ -98,12 +98,8 @@ class Design:
         """How many slots every trial can know, or 0 if there is no trial."""
         words = np.unique(self.testable(rivals))
         family = np.bincount(self.kin[self.pool], minlength=self.kin.max() + 1)
-        barred = [
-            np.sort(family[np.unique(self.kin[words[self.group[words] == group]])])[
-                -rivals - 1 :
-            ].sum()
-            for group in np.unique(self.group[words])
-        ]
+        groups = (words[self.group[words] == group] for group in np.unique(self.group[words]))
+        barred = [np.sort(family[np.unique(self.kin[own])])[-rivals - 1 :].sum() for own in groups]
         return len(self.pool) - int(max(barred)) if barred else 0
 
     def is_degenerate(self, rivals: int) -> bool:

@@ -85,8 +85,8 @@ class Experiment(Material):
         if most < FEWEST_KNOWN:
             raise InputError(
                 f"Some trials of {rivals + 1} candidates would leave {most} words that may be "
-                "known, "
-                f"and they need {FEWEST_KNOWN}. Use more words or categories, or fewer rivals."
+                f"known, and they need {FEWEST_KNOWN}. Use more words or categories, or fewer "
+                "rivals."
             )
         named = {"max": [most], "curve": [*(2**n for n in range(1, most.bit_length())), most]}
         sizes = sorted(

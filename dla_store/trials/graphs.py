@@ -1,6 +1,5 @@
 """The lazy learning curve."""
 
-import copy
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -71,9 +70,7 @@ def _tuned_k(learner: Learner, design: Design, point: Point, seed: int) -> _K:
 
 
 def _run(learner: Learner, k: _K, work: Sequence[scoring.Piece]) -> scoring.Outcome:
-    tuned = copy.copy(learner)
-    tuned.k = k
-    return scoring.run(tuned, work)
+    return scoring.run(learner.with_k(k), work)
 
 
 def _listed(*ks: _K) -> list[_K]:

@@ -55,9 +55,13 @@ def draw_known(
     pool: np.ndarray, kin: np.ndarray, candidates: np.ndarray, size: int, state: np.uint64
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each trial, up to `size` pool slots that are no kin of a candidate, and how many."""
-    known, sizes = np.empty((len(candidates), size), np.int32), np.empty(len(candidates), np.int32)
+    known, sizes = _room(len(candidates), size)
     _draw_known(pool.copy(), kin, candidates, state, _never(kin), known, sizes)
     return known, sizes
+
+
+def _room(n_trials: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty((n_trials, size), np.int32), np.empty(n_trials, np.int32)
 
 
 @kernel
@@ -91,10 +95,7 @@ def _draw_known(
 
 def without_candidates(pool: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each trial, the pool less the trial's candidates, and how many that leaves."""
-    known, sizes = (
-        np.empty((len(candidates), len(pool)), np.int32),
-        np.empty(len(candidates), np.int32),
-    )
+    known, sizes = _room(len(candidates), len(pool))
     _without_candidates(pool, candidates, _never(pool, candidates), known, sizes)
     return known, sizes
 
@@ -132,7 +133,7 @@ def credit(scores: np.ndarray) -> np.ndarray:
         for start in range(0, n_trials, _LANES):
             width = min(_LANES, n_trials - start)
             for lane in range(width):
-                widest[lane] = -1
+                widest[lane], total[lane], deciders[lane] = -1, 0, 0
             for feature in range(n_features):
                 for lane in range(width):
                     best[lane], second[lane], tied[lane] = -np.inf, -np.inf, 0
@@ -151,12 +152,9 @@ def credit(scores: np.ndarray) -> np.ndarray:
                 for lane in range(width):
                     margin = best[lane] - second[lane]
                     is_wider, counts = margin > widest[lane] + TIE, margin >= widest[lane] - TIE
-                    total[lane] = (0.0 if is_wider else total[lane]) + (
-                        tied[lane] if counts else 0.0
-                    )
-                    deciders[lane] = (0.0 if is_wider else deciders[lane]) + (
-                        1.0 if counts else 0.0
-                    )
+                    kept, added = 0.0 if is_wider else 1.0, 1.0 if counts else 0.0
+                    total[lane] = kept * total[lane] + added * tied[lane]
+                    deciders[lane] = kept * deciders[lane] + added
                     widest[lane] = max(widest[lane], margin)
             row = earned[task, start:]
             for lane in range(width):

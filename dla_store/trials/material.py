@@ -124,10 +124,7 @@ def combine(results: Sequence[xr.Dataset], values: Mapping[str, Sequence[str]]) 
         blank = np.full(like.shape, np.nan)
         arrays = [result[name].values if name in result else blank for result in results]
         stacked = np.reshape(arrays, (*shape, *like.shape))
-        variables[name] = (
-            (*values, *like.dims),
-            stacked,
-            {"long_name": like.attrs.get("long_name", "")},
-        )
+        meaning = {"long_name": like.attrs.get("long_name", "")}
+        variables[name] = ((*values, *like.dims), stacked, meaning)
     labels = {key: np.array(names, object) for key, names in values.items()}
     return xr.Dataset(variables, {**labels, **results[0].coords}).load()

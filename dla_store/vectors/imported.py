@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import IO, cast
+from typing import IO, Any
 
 import numpy as np
 import xarray as xr
@@ -76,9 +76,8 @@ def read(file: File, listed: Sequence[str]) -> dict[str, np.ndarray]:
             if not key or key in settled or (number >= FIRST_WORDS and key not in wanted):
                 continue
             word = wanted.setdefault(key, label(spelling))
-            if (spelling.islower() or word not in found) and (
-                vector := _parsed(file, spelling, values)
-            ).any():
+            is_better = spelling.islower() or word not in found
+            if is_better and (vector := _parsed(file, spelling, values)).any():
                 found[word] = vector
                 if spelling.islower():
                     settled.add(key)
@@ -108,7 +107,7 @@ def _entries(file: File, stream: IO[bytes]) -> Iterator[tuple[str, bytes | np.nd
         [] if header else [first], iter(partial(stream.readline, _LONGEST_LINE), b"")
     )
     entries: Iterator[tuple[bytes, bytes | np.ndarray]] = (
-        _binary(cast(io.BufferedReader, stream), width) if is_binary else _text(file, lines, width)
+        _binary(stream, width) if is_binary else _text(file, lines, width)
     )
     count = 0
     for count, (word, values) in enumerate(entries, 1):  # noqa: B007
@@ -116,8 +115,7 @@ def _entries(file: File, stream: IO[bytes]) -> Iterator[tuple[str, bytes | np.nd
     if header and count != int(header[1]):
         raise InputError(
             f"{file} promises {int(header[1]):,} words and holds {count:,}, so it is damaged or "
-            "cut "
-            "short. Replace it."
+            "cut short. Replace it."
         )
 
 
@@ -135,8 +133,8 @@ def _text(file: File, lines: Iterator[bytes], width: int) -> Iterator[tuple[byte
         yield word, values
 
 
-def _binary(stream: io.BufferedReader, width: int) -> Iterator[tuple[bytes, np.ndarray]]:
-    word = b""
+def _binary(raw: Any, width: int) -> Iterator[tuple[bytes, np.ndarray]]:
+    stream, word = io.BufferedReader(raw), b""
     while (ahead := stream.peek(1)[:256]) and len(word) < _LONGEST_LINE:
         word += stream.read(ahead.find(b" ") + 1 or len(ahead))
         if word.endswith(b" ") and len(values := stream.read(4 * width)) == 4 * width:

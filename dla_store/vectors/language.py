@@ -25,13 +25,8 @@ _PLURALS = [
 _IRREGULAR_PLURALS = [
     *[("ouse$", "ice"), ("oo(?=(se|t|th)$)", "ee"), ("child$", "children"), ("ox$", "oxen")],
     *[("us$", "i"), ("(um|on)$", "a"), ("a$", "ae"), ("is$", "es"), ("[ei]x$", "ices")],
-    *[
-        ("eau$", "eaux"),
-        ("(?<=[sz])$", "ses"),
-        ("z$", "zzes"),
-        ("^die$", "dice"),
-        ("^penny$", "pence"),
-    ],
+    *[("eau$", "eaux"), ("(?<=[sz])$", "ses"), ("z$", "zzes")],
+    *[("^die$", "dice"), ("^penny$", "pence")],
 ]
 
 

@@ -50,7 +50,7 @@ class Tally:
         pairs = -(-self.n_tokens // (2 * TOKENS_A_TASK * len(self.bands)))
         return spans(self.n_tokens, -(-self.n_tokens // (2 * pairs)))
 
-    def count(self, corpus: xr.Dataset, band: slice, stretch: slice) -> bool:
+    def count(self, corpus: xr.Dataset, band: slice, stretch: slice) -> None:
         row_of, entries, context_of = self.scratch.load("lexicon", "rows", "entries", "context_of")
         patterns = Rows([], row_of, entries).patterns(band, len(context_of))
         stream = counting.blocks(corpus, stretch, entries.shape[1])
@@ -60,7 +60,6 @@ class Tally:
         sparse = {"cells": cells.astype(np.int32), "values": sums.counts.ravel()[cells]}
         others = {"frequency": sums.frequency, "totals": sums.context_total}
         self.scratch.save(_name(band, stretch), sparse | others)
-        return True
 
     def _sum(self, band: slice, key: str) -> np.ndarray:
         return reduce(add, (self.scratch.load(_name(band, s), key)[0] for s in self.stretches))

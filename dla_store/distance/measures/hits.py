@@ -51,8 +51,7 @@ def _measure(_: Store, listed: list[str], settings: Measures) -> Measured:
     if total <= max(hits.values(), default=0):
         raise InputError(
             f"{file} needs a row whose word is {_ALL_PAGES}, with the number of all pages, which "
-            "is "
-            "larger than any other."
+            "is larger than any other."
         )
     keys = {word: key for word in listed if hits.get(frozenset([key := identity(word)]))}
     try:

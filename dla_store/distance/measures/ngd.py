@@ -44,11 +44,8 @@ def _of_text(text: Text, words: list[str]) -> tuple[list[str], Distances]:
         hits = np.concatenate([on_open_page, found[:, 2]])
         is_open = pages == len(starts) - 1
         _add_pages(together, pages[~is_open], hits[~is_open])
-        n_pages, page_length, on_open_page = (
-            n_pages + len(starts) - 1,
-            size - starts[-1],
-            hits[is_open],
-        )
+        n_pages += len(starts) - 1
+        page_length, on_open_page = size - starts[-1], hits[is_open]
     _add_pages(together, np.zeros_like(on_open_page), on_open_page)
     seen = np.flatnonzero(np.diagonal(together))
     return [words[row] for row in seen], GoogleDistances(together[np.ix_(seen, seen)], n_pages + 1)

@@ -1,5 +1,6 @@
 """What a trial algorithm is."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ class Learner(ABC):
     def tuned(self, design: Design, point: Point, seed: Sequence[int]) -> Self:
         """The learner with whatever it tunes chosen, on trials of its own."""
         return self
+
+    def with_k(self, k: tuple[int, ...] | None) -> Self:
+        learner = copy.copy(self)
+        learner.k = k
+        return learner
 
     def trials_a_set(self, point: Point) -> int:
         """How many trials may know the same words, if each set is costly to prepare."""

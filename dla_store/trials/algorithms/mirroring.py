@@ -1,5 +1,7 @@
 """MIRRORING: a pairing scores the correlation of its two sets of distances to the known words."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dla_store.jit import kernel
@@ -26,29 +28,22 @@ class Mirroring(Learner):
         known = np.flatnonzero(copies).astype(np.int32)
         is_square = np.array_equal(correct, rivals)
         ours = [_rows(matrix, correct, rivals, known, copies) for matrix in self._matrices]
-        theirs = (
-            ours
-            if is_square
-            else [_rows(m, rivals, correct, known, copies) for m in self._matrices]
-        )
+        theirs = ours
+        if not is_square:
+            theirs = [_rows(matrix, rivals, correct, known, copies) for matrix in self._matrices]
         scores = np.empty((2, len(ours) - 1, 2, len(correct), len(rivals)))
         sizes = (len(pool) - copies[correct], copies[rivals])
-        for feature in range(len(ours) - 1):
-            word, look, their_word, their_look = (
-                ours[0],
-                ours[feature + 1],
-                theirs[0],
-                theirs[feature + 1],
-            )
-            forward = word[0] @ their_look[0].T
-            backward = forward if is_square else their_word[0] @ look[0].T
-            own = np.einsum("ij,ij->i", word[0], look[0])
+        word, their_word = ours[0], theirs[0]
+        for feature, (look, their_look) in enumerate(zip(ours[1:], theirs[1:], strict=True)):
+            own = np.vecdot(word.weighted, look.weighted)
+            forward = word.weighted @ their_look.weighted.T
             _own_pairings(own, word, look, *sizes, scores[0, feature, 0], scores[1, feature, 0])
             _crossed(forward, word, their_look, *sizes, scores[0, feature, 1])
             if is_square:
                 scores[1, feature, 1] = scores[0, feature, 1].T
             else:
-                _crossed(backward.T.copy(), look, their_word, *sizes, scores[1, feature, 1])
+                backward = look.weighted @ their_word.weighted.T
+                _crossed(backward, look, their_word, *sizes, scores[1, feature, 1])
         return scores.reshape(*scores.shape[:3], -1)
 
 
@@ -101,27 +96,23 @@ def _score(
     return scores
 
 
-# Some words' distances to the pool: centred and weighted; and, with each other word left out in
-# turn, the value left out, the sum of the rest, and the scale that standardises them.
-_Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+class _Rows(NamedTuple):
+    """Some words' distances to the pool."""
+
+    weighted: np.ndarray  # and centred
+    # With each other word left out in turn:
+    left_out: np.ndarray  # the value that goes
+    sums: np.ndarray  # of the rest
+    scales: np.ndarray  # which standardise the rest
 
 
 def _rows(
     matrix: np.ndarray, words: np.ndarray, others: np.ndarray, known: np.ndarray, copies: np.ndarray
 ) -> _Rows:
     left_out, sums, scales = np.empty((3, len(words), len(others)))
-    rows = (np.empty((len(words), len(known))), left_out, sums, scales)
-    _fill_rows(
-        matrix,
-        words,
-        others,
-        known,
-        copies,
-        np.sqrt(copies[known]),
-        copies[others],
-        copies.sum(),
-        *rows,
-    )
+    rows = _Rows(np.empty((len(words), len(known))), left_out, sums, scales)
+    roots, other_copies = np.sqrt(copies[known]), copies[others]
+    _fill_rows(matrix, words, others, known, copies, roots, other_copies, copies.sum(), rows)
     return rows
 
 
@@ -135,11 +126,9 @@ def _fill_rows(
     roots: np.ndarray,
     other_copies: np.ndarray,
     total: float,
-    weighted: np.ndarray,
-    left_out: np.ndarray,
-    sums: np.ndarray,
-    scales: np.ndarray,
+    rows: _Rows,
 ) -> None:
+    weighted, left_out, sums, scales = rows
     for row, word in enumerate(words):
         low = next_low = np.inf
         high = next_high = -np.inf
@@ -184,9 +173,9 @@ def _own_pairings(
 ) -> None:
     for i in range(len(sizes)):
         for j in range(len(gone)):
-            product = products[i] - gone[j] * word[1][i, j] * look[1][i, j]
-            product -= word[2][i, j] * look[2][i, j] / (sizes[i] - gone[j])
-            identification[i, j] = naming[i, j] = product * word[3][i, j] * look[3][i, j]
+            product = products[i] - gone[j] * word.left_out[i, j] * look.left_out[i, j]
+            product -= word.sums[i, j] * look.sums[i, j] / (sizes[i] - gone[j])
+            identification[i, j] = naming[i, j] = product * word.scales[i, j] * look.scales[i, j]
 
 
 @kernel
@@ -200,5 +189,5 @@ def _crossed(
 ) -> None:
     for i in range(len(sizes)):
         for j in range(len(gone)):
-            product = products[i, j] - ours[2][i, j] * theirs[2][j, i] / (sizes[i] - gone[j])
-            out[i, j] = product * ours[3][i, j] * theirs[3][j, i]
+            product = products[i, j] - ours.sums[i, j] * theirs.sums[j, i] / (sizes[i] - gone[j])
+            out[i, j] = product * ours.scales[i, j] * theirs.scales[j, i]

@@ -1,6 +1,5 @@
 """PROXY and FOIL: the known words nearest to, or farthest from, what is given stand in for it."""
 
-import copy
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -42,16 +41,13 @@ class Proxy(Learner):
         return self._scores(trials, np.array(self.k)[:, None])[0]
 
     def tuned(self, design: Design, point: Point, seed: Sequence[int]) -> Self:
-        learner = copy.copy(self)
         if point.k:
-            learner.k = (min(point.k, point.known),) * 2
-            return learner
+            return self.with_k((min(point.k, point.known),) * 2)
         seeds = np.random.SeedSequence([*seed, Purpose.TUNING], spawn_key=(point.known,))
         trials = design.draw(point, max(256, TUNING_TRIALS // point.rivals), seeds)
         grid = np.append(_K_GRID[point.known > _K_GRID], point.known)
         earned = [credit(scores).sum(axis=1) for scores in self._scores(trials, [grid, grid])]
-        learner.k = tuple(grid[np.argmax(earned, axis=0)].tolist())
-        return learner
+        return self.with_k(tuple(grid[np.argmax(earned, axis=0)].tolist()))
 
     def _scores(self, trials: Trials, ks: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """`score`, for each of the ascending values of k that each task is given."""
