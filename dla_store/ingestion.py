@@ -1,5 +1,6 @@
 """The ingest stage: checks every input first, then brings corpus, words and photos up to date."""
 
+import logging
 from typing import Any
 
 import xarray as xr
@@ -8,7 +9,8 @@ from dla_store.distance.measures import MEASURES
 from dla_store.errors import InputError, some
 from dla_store.features import requested_features
 from dla_store.images.source import PhotoSource
-from dla_store.images.stages import plan_images
+from dla_store.images.stages import are_up_to_date, plan_images
+from dla_store.inputs.listing import is_there
 from dla_store.inputs.word_list import columns_of, read_word_list, word_dataset, words_of
 from dla_store.settings import Ingest
 from dla_store.store.guard import Guard
@@ -21,32 +23,38 @@ from dla_store.urls import redacted
 from dla_store.vectors.imported import plan_word_vectors
 from dla_store.vectors.stages import plan_coals
 
+log = logging.getLogger(__name__)
+
 _NOT_REMEMBERED = {"overwrite", "strict"}
 _NAMED = ("encoder", "image_vectors", "word_vectors")
 
 
 def ingest(workspace: Workspace, given: Ingest) -> None:
-    named = given.model_fields_set
     settings = _with_stored(given, workspace.index.ingest_settings)
     if not (settings.corpus or settings.images or settings.words):
         raise InputError("There is nothing to ingest. Give --corpus, --images or --words.")
     for name in settings.word_vectors.keys() & MEASURES.keys():
         raise InputError(f"There is already a measure named {name}. Choose another name.")
+    named = given.model_fields_set - _NOT_REMEMBERED or _still_there(settings)
     workspace.index.ingest_settings = _remembered(settings)
     guard = Guard(workspace.published, settings.overwrite, settings.strict)
 
     steps = plan_corpus(workspace, settings, guard, "corpus" in named) if settings.corpus else []
     listed = _word_list(workspace, settings, "words" in named)
     photos = PhotoSource(workspace, settings, listed)
-    names_photos = "images" in named or (settings.images and "homonyms" in named)
+
+    def must_read_photos() -> bool:
+        is_named = "images" in named
+        return bool(settings.images) and (is_named or not are_up_to_date(workspace, settings))
+
     if listed is not None:
         _store_words(workspace, listed, guard)
-    elif names_photos and _may_have_changed(workspace, settings, photos):
+    elif must_read_photos() and _may_have_changed(workspace, settings, photos):
         _store_words(workspace, word_dataset(photos.sorted.files), guard)
     steps += plan_coals(workspace, settings, guard, stopwords_are_named="stopwords" in named)
     steps += plan_word_vectors(workspace, settings, guard)
-    if settings.images:
-        steps += plan_images(workspace, settings, guard, photos, "images" in named)
+    if must_read_photos():
+        steps += plan_images(workspace, settings, guard, photos)
     _drop_unwanted(workspace, settings, guard)
 
     for step in steps:
@@ -62,6 +70,19 @@ def _with_stored(given: Ingest, stored: dict[str, Any]) -> Ingest:
     values = stored | given.model_dump(exclude_unset=True)
     values |= {key: stored.get(key, {}) | getattr(given, key) for key in _NAMED}
     return Ingest.parse(values)
+
+
+def _still_there(settings: Ingest) -> set[str]:
+    """With no option given, the stored inputs are read again, but for those that have gone."""
+    found = set()
+    for name in ("corpus", "images", "words", "stopwords"):
+        paths = getattr(settings, name) or ()
+        paths = [paths] if isinstance(paths, str) else paths
+        if gone := [redacted(path) for path in paths if not is_there(path)]:
+            log.warning("%s is no longer there, so what was read from it is kept.", some(gone))
+        elif paths:
+            found.add(name)
+    return found
 
 
 def _remembered(settings: Ingest) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def test_a_normal_run_is_quiet_and_its_records_are_flat(inputs, tmp_path):
 def test_quick_look_ups_start_no_cluster(ingested):
     word = read(ingested, "words")["word"].values[0]
     for arguments, expected in (
-        (["info"], "word 20, image 7"),
+        (["info"], "word 20; image 7"),
         (["neighbours", word], "distance"),
     ):
         done = cli(arguments[0], ingested, *arguments[1:])

@@ -81,7 +81,8 @@ def test_nothing_is_done_twice_and_inputs_may_go(inputs, tmp_path):
     assert {p: p.stat().st_mtime_ns for p in files_of(store)} == times
 
 
-def test_added_photos_are_the_only_ones_described(inputs, tmp_path, monkeypatch):
+@pytest.mark.parametrize("again", [["images"], []])
+def test_added_photos_are_the_only_ones_described(inputs, tmp_path, monkeypatch, again):
     photos = shutil.copytree(inputs["images"], tmp_path / "photos")
     options = {"corpus": inputs["corpus"], "images": photos, "min_images": 4}
     dla_store.ingest(store := tmp_path / "s.zarr", **options)
@@ -93,10 +94,33 @@ def test_added_photos_are_the_only_ones_described(inputs, tmp_path, monkeypatch)
     monkeypatch.setattr(
         Texton, "describe", lambda self, own: described.extend(own) or describe(self, own)
     )
-    dla_store.ingest(store, images=photos)
+    dla_store.ingest(store, **{key: options[key] for key in again})
     assert {own.file.name.partition("/")[0] for own in described} == {word, "common-1"}
     dla_store.ingest(tmp_path / "fresh.zarr", **options)
     assert_same(contents(store), contents(tmp_path / "fresh.zarr"))
+
+
+def test_a_folder_found_while_adding_a_feature_gets_its_vector_too(inputs, tmp_path):
+    photos = shutil.copytree(inputs["images"], tmp_path / "photos")
+    options = {"corpus": inputs["corpus"], "images": photos, "min_images": 4}
+    dla_store.ingest(store := tmp_path / "s.zarr", **options)
+    for number in range(4):
+        write(photos / f"common-1/{number}.png", saved(photo(number)))
+    dla_store.ingest(store, sift=True)
+    assert "common-1" in read(store, "coals")["word"].values.tolist()
+
+
+def test_a_bare_ingest_notices_changed_inputs(inputs, tmp_path):
+    corpus, words = (shutil.copy(inputs[key], tmp_path) for key in ("corpus", "words"))
+    dla_store.ingest(store := tmp_path / "s.zarr", corpus=corpus, words=words)
+    with open(words, "a") as file:
+        file.write("\ncommon-1,a,1,1")
+    dla_store.ingest(store)
+    assert "common-1" in read(store, "coals")["word"].values.tolist()
+    with open(corpus, "a") as file:
+        file.write(" more")
+    with pytest.raises(InputError, match="its files have changed"):
+        dla_store.ingest(store)
 
 
 @pytest.mark.parametrize("change", ["contexts", "sigmas", "images_per_word", "corpus", "words"])

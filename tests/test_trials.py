@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import chisquare
@@ -12,7 +12,7 @@ from dla_store import InputError
 from dla_store.trials import kernels, scoring
 from dla_store.trials.algorithms import ALGORITHMS, ridge
 from dla_store.trials.algorithms.base import Study
-from dla_store.trials.design import Design, Point
+from dla_store.trials.design import Design, Point, Trials
 from dla_store.trials.matrices import among
 from tests import literal, plain
 from tests.helpers import files_of, matrices, read, write
@@ -94,6 +94,27 @@ def test_every_trial_at_max_with_copies(name, tile, monkeypatch):
     np.testing.assert_allclose(
         found.accuracy, np.mean([earned[places == p].mean(axis=0) for p in range(13)], axis=0)
     )
+
+
+@pytest.mark.parametrize("name", ["mirroring", "ridge"])
+@given(seed=st.integers(0, 999), n_words=st.integers(4, 12), tied=st.booleans())
+@example(seed=150, n_words=4, tied=False)
+@example(seed=5, n_words=5, tied=False)
+def test_pairs_from_products_score_as_single_trials_do(name, seed, n_words, tied):
+    rng = np.random.default_rng(seed)
+    learner = ALGORITHMS[name](random_study(rng, n_words, tied=tied))
+    correct, rivals, known = (
+        np.sort(rng.permutation(n_words)[: rng.integers(fewest, n_words + 1)]).astype(np.int32)
+        for fewest in (2, 1, 4)
+    )
+    pool = np.repeat(known, rng.integers(1, 4, len(known)))
+    for others in (rivals, correct):
+        pairs = np.array([(word, rival) for word in correct for rival in others])
+        differ = pairs[:, 0] != pairs[:, 1]
+        found = learner.score_pairs(correct, others, pool)[..., differ]
+        expected = learner.score(Trials.knowing(pool, pairs[differ]))
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+        np.testing.assert_allclose(kernels.credit(found.copy()), kernels.credit(expected.copy()))
 
 
 def test_ties_share_credit():

@@ -43,7 +43,7 @@ COMMANDS = {
     "breakdown": Command("STORE", settings.Breakdown),
     "curriculum": Command("STORE", settings.Curriculum),
     "sweep": Command("STORE", settings.Sweep),
-    "compare": Command("STORE...", settings.Compare, records="bootstrap"),
+    "compare": Command("STORE...", settings.Compare, records="bootstrap", table="show_comparison"),
     "align": Command("STORE", settings.Align),
     "neighbours": Command("STORE WORD", settings.Neighbours),
     "identify": Command("STORE WORD CANDIDATE...", settings.Ask, records="ranking"),

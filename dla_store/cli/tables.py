@@ -17,6 +17,8 @@ _SHARES = {
     *("held_out_accuracy", "random_accuracy", "low", "high", "null_mean", "null_sd"),
 }
 _CONTEXT = ("store", *CONDITION, "trials", "exact", "degenerate", "words")
+_THUMBNAIL_DIMENSIONS = ("example", "y", "x", "channel", "axis")
+_IN_PLAIN_WORDS = {"position": "tokens", "entry": "distinct"}
 
 
 def show(rows: Sequence[Record]) -> None:
@@ -25,7 +27,7 @@ def show(rows: Sequence[Record]) -> None:
     for kind in dict.fromkeys(row.get("kind") for row in rows):
         table_rows = _side_by_side([row for row in rows if row.get("kind") == kind])
         keys = dict.fromkeys(key for row in table_rows for key in row)
-        keys = {k: None for k in keys if any(row.get(k) is not None for row in table_rows)}
+        keys = {k: None for k in keys if any(row.get(k) not in (None, "") for row in table_rows)}
         shared = [
             key
             for key in _CONTEXT
@@ -45,9 +47,18 @@ def show(rows: Sequence[Record]) -> None:
             )
         for row in table_rows:
             table.add_row(*(Text(_cell(_form(key, row), row.get(key))) for key in columns))
-        console.print(table)
+        with console.capture() as drawn:
+            console.print(table)
+        print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
         if kind != rows[-1].get("kind"):
             console.print()
+
+
+def show_comparison(rows: Sequence[Record]) -> None:
+    """Where the stores have the same words, their rows for all words would be repeats."""
+    if len({row["n_words"] for row in rows if "n_words" in row}) == 1:
+        rows = [row | {"word_set": None} for row in rows if row.get("word_set") != "all"]
+    show(rows)
 
 
 def show_faults(rows: Sequence[Record]) -> None:
@@ -67,15 +78,12 @@ def show_info(rows: Sequence[Record]) -> None:
 
 def show_datasets(rows: Sequence[Record]) -> None:
     def sizes(row: Record) -> str:
-        return ", ".join(f"{key[2:]} {size:,}" for key, size in row.items() if key.startswith("n_"))
+        found = {key[2:]: size for key, size in row.items() if key.startswith("n_")}
+        kept = (name for name in found if name not in _THUMBNAIL_DIMENSIONS)
+        return "; ".join(f"{_IN_PLAIN_WORDS.get(name, name)} {found[name]:,}" for name in kept)
 
-    show(
-        [
-            {"dataset": row["dataset"], "sizes": sizes(row)}
-            for row in rows
-            if row["kind"] == "dataset"
-        ]
-    )
+    datasets = (row for row in rows if row["kind"] == "dataset")
+    show([{"dataset": row["dataset"], "sizes": sizes(row)} for row in datasets])
 
 
 def _console() -> Console:

@@ -1,6 +1,7 @@
 """Brings word distances and appearance distances up to date."""
 
-import numpy as np
+from itertools import compress
+
 import xarray as xr
 
 from dla_store.distance import graphs
@@ -94,10 +95,8 @@ def appearance(workspace: Workspace, feature: str, *, full_cube: bool = False) -
         sets, words = photo_sets(workspace, feature), words_of(workspace.open("images"))
         dataset = graphs.appearance(feature, words, sets, with_cube=full_cube)
         is_smallest = sets.counts == sets.smallest
-        reason = f"has the smallest set of photos, so all are compared as sets of {sets.smallest}"
-        noted = (
-            [] if is_smallest.all() else [(str(w), reason) for w in np.array(words)[is_smallest]]
-        )
+        reason = f"the fewest photos, so every word is compared as a set of {sets.smallest}"
+        noted = [] if is_smallest.all() else [(w, reason) for w in compress(words, is_smallest)]
         dataset = dataset.assign(remark_variables(noted=noted)).assign_attrs(set_size=sets.smallest)
         # What cannot be saved is held in memory, where only the matrices belong.
         return (

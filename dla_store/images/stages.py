@@ -25,14 +25,19 @@ from dla_store.store.workspace import Step, Workspace
 CHOOSING = ("images_per_word", "min_images", "keep_duplicates", "colour_only", "homonyms")
 
 
+def are_up_to_date(workspace: Workspace, settings: Ingest) -> bool:
+    """Whether all that the settings ask for is stored, taking the files to be as they were."""
+    if "images" not in workspace:
+        return False
+    recipes = _recipes(workspace, settings, workspace.attributes("images")["source"])
+    return all(map(workspace.has, recipes.values()))
+
+
 def plan_images(
-    workspace: Workspace, settings: Ingest, guard: Guard, source: PhotoSource, is_named: bool
+    workspace: Workspace, settings: Ingest, guard: Guard, source: PhotoSource
 ) -> list[Step]:
     """Check the photos, and return the work of storing them and their features."""
-    listing = source.digest if is_named else workspace.attributes("images")["source"]
-    recipes = _recipes(workspace, settings, listing)
-    if not is_named and not all(map(workspace.has, recipes.values())):
-        recipes = _recipes(workspace, settings, source.digest)
+    recipes = _recipes(workspace, settings, source.digest)
     # The photo check below says whether a new rule for homonyms changes anything stored.
     for recipe in recipes.values():
         guard.same_settings(recipe, except_for=["homonyms"])

@@ -21,14 +21,7 @@ def list_files(source: str) -> list[File]:
     """Every file of a source, in natural order. Archives are not opened."""
     location = Location(source)
     filesystem, path = location.resolve()
-    if (facts := _facts(location)) is not None:
-        root = path if facts["type"] == "directory" else path.rpartition("/")[0]
-        matches = [{**facts, "name": path}]
-    elif pattern := re.search(r"[*?\[]", path):
-        root = path[: pattern.start()].rpartition("/")[0]
-        matches = list(filesystem.glob(path, detail=True).values())
-    else:
-        matches = []
+    root, matches = _matches(location)
     if not matches:
         raise InputError(f"{location} does not exist. Check the path.")
     files = [
@@ -37,6 +30,22 @@ def list_files(source: str) -> list[File]:
         for found in _walk(filesystem, match, ())
     ]
     return sorted(files, key=lambda file: natural_order(file.name))
+
+
+def is_there(source: str) -> bool:
+    return bool(_matches(Location(source))[1])
+
+
+def _matches(location: Location) -> tuple[str, list[dict[str, Any]]]:
+    """The folder that names start from, and what the path or glob stands for."""
+    filesystem, path = location.resolve()
+    if (facts := _facts(location)) is not None:
+        root = path if facts["type"] == "directory" else path.rpartition("/")[0]
+        return root, [{**facts, "name": path}]
+    if pattern := re.search(r"[*?\[]", path):
+        root = path[: pattern.start()].rpartition("/")[0]
+        return root, list(filesystem.glob(path, detail=True).values())
+    return "", []
 
 
 def one_file(source: str, name: str | None = None) -> File:
@@ -95,7 +104,7 @@ def _beside(location: Location, path: str, other: str) -> str:
 def _file(name: str, url: str, facts: dict[str, Any]) -> File:
     if facts.get("size") is None:
         raise InputError(f"The size of {Location(url)} is not known. Download it first.")
-    version = facts.get(next(filter(facts.__contains__, _VERSION_KEYS), ""), "")
+    version = next((facts[key] for key in _VERSION_KEYS if key in facts), "")
     if url.startswith("http"):
         name = name.partition("?")[0]
     # A name that is not valid Unicode could not be stored.

@@ -32,7 +32,8 @@ class Guard:
     def same_settings(self, recipe: Recipe, *, except_for: Sequence[str] = ()) -> None:
         for key, old in self.differences(recipe.name, recipe.settings).items():
             if key not in except_for:
-                shown = str(old) if len(str(old)) < 60 else "different"
+                typed = ",".join(map(str, old)) if isinstance(old, list) else str(old)
+                shown = typed if len(typed) < 60 else "different"
                 self.replacing(recipe.name, f"its {option(key)} was {shown}")
 
     def same_source(self, recipe: Recipe, cause: str) -> None:

@@ -46,7 +46,10 @@ def summarise(remarks: Iterable[Remark]) -> list[str]:
     return [f"{cause}: {some(names, 20)}" for cause, names in by_cause.items()]
 
 
-def announce(name: str, dataset: xr.Dataset) -> None:
+def announce(name: str, dataset: xr.Dataset, said: set[str]) -> None:
+    """Log the remarks, but for those already `said` of another dataset."""
     for kind, opening in (("left_out", "Left out of"), ("noted", "Kept in")):
         for line in summarise(remarks_of(dataset, kind)):
-            log.warning("%s %s, %s", opening, name, line)
+            if kind == "left_out" or line not in said:
+                log.warning("%s %s: %s", opening, name, line)
+            said.add(line)

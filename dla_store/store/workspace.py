@@ -39,6 +39,7 @@ class Workspace(Store):
         self.published = Store(location)
         self._drafts: dict[str, str] = {}
         self._was_started_here: dict[Location, bool] = {}
+        self._said: set[str] = set()
 
     def open(self, name: str) -> xr.Dataset:
         if name in self._drafts:
@@ -91,7 +92,7 @@ class Workspace(Store):
         folder, dataset = self.scratch(recipe).folder / commit.DRAFT_GROUP, build()
         write_dataset(folder, recipe.name, dataset, _attributes(recipe, dataset))
         self._adopt(recipe)
-        announce(recipe.name, dataset)
+        announce(recipe.name, dataset, self._said)
 
     def _adopt(self, recipe: Recipe) -> bool:
         name = _folder_name(recipe)
@@ -153,7 +154,7 @@ class ReadOnlyWorkspace(Workspace):
         dataset = loaded(f"Computing {recipe.name}", dataset).assign_attrs(attributes)
         self._unsaved[recipe.name] = dataset
         self.index.datasets[recipe.name] = group_node(attributes, {})
-        announce(recipe.name, dataset)
+        announce(recipe.name, dataset, self._said)
 
 
 @contextmanager

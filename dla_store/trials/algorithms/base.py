@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from dla_store.trials.design import Design, Point, Trials
+from dla_store.trials.design import FEWEST_KNOWN, Design, Point, Trials
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,13 @@ class Learner(ABC):
 
     def score_pairs(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """`score` for each correct word with each rival in turn, knowing the rest of the pool."""
+        fewest = len(np.unique(pool)) - sum(np.isin(side, pool).any() for side in (correct, rivals))
+        # With two known words, ties are the rule, and sums over the pool would round them apart.
+        learner = type(self) if fewest > FEWEST_KNOWN else Learner
+        return learner._score_all(self, correct, rivals, pool)
+
+    def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """A learner may share work among the pairs."""
         pairs = np.stack(np.meshgrid(correct, rivals, indexing="ij"), axis=-1).reshape(-1, 2)
         return self.score(Trials.knowing(pool, pairs))
 

@@ -22,7 +22,7 @@ class Mirroring(Learner):
             known, sizes = without_candidates(known[0, : sizes[0]], candidates)
         return _score(self._matrices, candidates, known, sizes)
 
-    def score_pairs(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """Sums over the whole pool come from matrix products, less the candidates' terms."""
         copies = np.bincount(pool, minlength=len(self._matrices[0])).astype(float)
         known = np.flatnonzero(copies).astype(np.int32)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dla_store.jit import kernel
 from dla_store.trials.algorithms.base import Learner, Study
+from dla_store.trials.algorithms.blends import Blends, Products, Side
 from dla_store.trials.design import Point, Trials
 
 # Fixed beforehand, on the Tiny ImageNet photos. Each kernel's mean eigenvalue is 1.
@@ -40,13 +41,41 @@ class Ridge(Learner):
                 trials.known[index, : trials.sizes[index]], return_counts=True
             )
             words, candidates = np.unique(trials.candidates[start:stop], return_inverse=True)
-            places = np.searchsorted(known, words).clip(max=len(known) - 1)
-            places[known[places] != words] = -1
-            rows = np.array(
-                [_solved(*domain, known, copies, words, places) for domain in self._domains]
-            )
+            rows, places = self._solve(known, copies, words)
             _score(rows, candidates, places, copies.astype(float), scores[:, 0], start)
         return scores
+
+    def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        known, copies = np.unique(pool, return_counts=True)
+        words = np.union1d(correct, rivals)
+        rows, places = self._solve(known, copies, words)
+        sides = np.searchsorted(words, correct), np.searchsorted(words, rivals)
+        gone = np.where(places >= 0, copies[places], 0)
+        n_known = np.maximum(len(pool) - gone[sides[0], None] - gone[sides[1]], 1)
+        is_square, shared = np.array_equal(correct, rivals), (n_known, Products())
+
+        def blends(domain: np.ndarray) -> tuple[Blends, Blends]:
+            ours, theirs = (Side(domain[0, side], domain[1, side], places[side]) for side in sides)
+            theirs = ours if is_square else theirs
+            return Blends.of(ours, theirs, 0, *shared), Blends.of(theirs, ours, 1, *shared)
+
+        scores = np.zeros((2, 2, *n_known.shape))
+        word, rival_word = blends(rows[0])
+        for look, rival_look in map(blends, rows[1:]):
+            crossed = word.cosines(rival_look)
+            scores[:, 0] += word.cosines(look)
+            scores[0, 1] += crossed
+            scores[1, 1] += crossed.T if is_square else rival_word.cosines(look)
+        return scores.reshape(2, 1, 2, -1)
+
+    def _solve(
+        self, known: np.ndarray, copies: np.ndarray, words: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each domain's `_solved`, and the words' places among the known, or -1."""
+        places = np.searchsorted(known, words).clip(max=len(known) - 1)
+        places[known[places] != words] = -1
+        rows = [_solved(*domain, known, copies, words, places) for domain in self._domains]
+        return np.array(rows), places
 
 
 def _centred(matrix: np.ndarray) -> np.ndarray:
