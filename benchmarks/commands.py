@@ -6,42 +6,54 @@ import timeit
 import xarray as xr
 
 import dla_store
-from benchmarks import data
-from benchmarks.measure import call, cli, row
+from benchmarks import baselines, data
+from benchmarks.measure import against, call, cli, row
 from tests.helpers import REPOSITORY, write_study
 
-FEW = {"replicates": 100, "permutations": 100}
+DRAWS = 100  # `analyses` times the full defaults
+
+
+def _commands(store, photos):
+    """Each verb, its arguments and options, and its baseline's cost if it has one."""
+    first, second = sorted(photos.iterdir())[:2]
+    both = {"replicates": DRAWS, "permutations": DRAWS}
+
+    def plainly(name, times=1):
+        return call(getattr(baselines, name), store, prepare=baselines.loaded) * times
+
+    yield "info", [], {}, call(baselines.info, store)
+    yield "neighbours", [first.name], {}, call(baselines.neighbours, store)
+    yield "verify", [], {}, call(baselines.verify, store)
+    yield "evaluate", [], {}, plainly("evaluate")
+    yield "evaluate", [], {}, None
+    yield "bootstrap", [], {"replicates": DRAWS}, (replicates := plainly("bootstrap", DRAWS))
+    yield "compare", [], {"replicates": DRAWS, "seed": 1}, replicates
+    yield "permute", [], {"permutations": DRAWS}, plainly("permute", DRAWS)
+    yield "breakdown", [], both, plainly("breakdown", DRAWS)
+    yield "curriculum", [], {"candidates": DRAWS}, plainly("curriculum", DRAWS)
+    yield "sweep", [], {"images_per_word": "1,2", "repeats": 5}, plainly("sweep", 5)
+    yield "align", [], both | {"scores": "rsa_pearson,rsa_spearman"}, plainly("align", DRAWS)
+    yield "identify", [first.name, [first, second]], {}, call(baselines.ask, store, first, second)
+    among = {"among": f"{first.name},{second.name}"}
+    yield "name", [[first]], among, call(baselines.ask, store, first)
+    yield "report", [], {}, None
 
 
 def _each(size, store, photos):
-    """Resamplers make 100 draws here. `analyses` times their full defaults."""
-    word, (first, second) = min(photos.iterdir()).name, sorted(photos.iterdir())[:2]
     other = shutil.copytree(store, data.fresh("api.zarr"))
-    for verb, arguments, options in [
-        ("info", [], {}),
-        ("neighbours", [word], {}),
-        ("evaluate", [], {}),
-        ("evaluate", [], {}),
-        ("bootstrap", [], {"replicates": 100}),
-        ("permute", [], {"permutations": 100}),
-        ("breakdown", [], FEW),
-        ("curriculum", [], {"candidates": 100}),
-        ("sweep", [], {"images_per_word": "1,2", "repeats": 2}),
-        ("compare", [], {"replicates": 100}),
-        ("align", [], FEW),
-        ("identify", [word, [first, second]], {}),
-        ("name", [[first]], {"among": f"{word},{second.name}"}),
-        ("report", [], {}),
-        ("verify", [], {}),
-    ]:
+    for verb, arguments, options, baseline in _commands(store, photos):
         typed = [item for own in arguments for item in (own if isinstance(own, list) else [own])]
         pages = [
             {"output": place.with_suffix(".html")} if verb == "report" else {}
             for place in (store, other)
         ]
+        yield row(f"{size}: {verb}", cli(verb, store, *typed, **options, **pages[0]))
         api = call(getattr(dla_store, verb), other, *arguments, **options, **pages[1])
-        ours = cli(verb, store, *typed, **options, **pages[0])
-        yield row(f"{size}: {verb}", ours, f"API {api.wall:.2f} s wall, {api.cpu:.2f} s CPU")
+        yield (
+            against("  through the API", api, baseline)
+            if baseline
+            else row("  through the API", api)
+        )
 
 
 def analyst_reads(store):
@@ -79,8 +91,10 @@ def each():
     yield row("--help", cli("--help"), "target 0.3 s")
     yield row("demo", cli("demo", data.fresh("demo")), "target 30 s")
     small, store = write_study(data.fresh("small")), data.fresh("small.zarr")
-    yield row("small: ingest", cli("ingest", store, **small))
-    yield row("small: distances", cli("distances", store))
+    other = data.fresh("api.zarr")
+    for verb, options in (("ingest", small), ("distances", {})):
+        yield row(f"small: {verb}", cli(verb, store, **options))
+        yield row("  through the API", call(getattr(dla_store, verb), other, **options))
     yield from _each("small", store, small["images"])
     yield from _each("paper", data.paper_store(), data.photos())
 

@@ -45,7 +45,7 @@ def against(name, ours, baseline, target="", clock="cpu"):
     return row(
         name,
         ours,
-        f"{theirs / getattr(ours, clock):.2f}x its baseline's {theirs:.1f} s {clock}{aim}",
+        f"{theirs / getattr(ours, clock):.2f}x its baseline's {theirs:.2f} s {clock}{aim}",
     )
 
 

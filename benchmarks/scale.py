@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 
 from distributed import Client
 
+import dla_store
 from benchmarks import data
-from benchmarks.measure import against, cli, row
+from benchmarks.measure import against, call, cli, row
 from tests import servers
 
 BILLION = 1_000_000_000
@@ -15,7 +16,7 @@ BILLION = 1_000_000_000
 
 @contextmanager
 def cluster(n_workers):
-    """Yields a function that times a command there. The CPU time given is the client's alone."""
+    """Yields its address, and a function that times a command there. CPU time is the client's."""
     with ExitStack() as stack:
         address, _ = stack.enter_context(servers.scheduler())
         workers = [
@@ -32,7 +33,7 @@ def cluster(n_workers):
             return cost
 
         timed("demo", data.fresh("demo"))
-        yield timed
+        yield address, timed
 
 
 def _size(store):
@@ -42,7 +43,7 @@ def _size(store):
 
 def large():
     corpus, words, photos = data.corpus(BILLION), data.word_list(6600), data.photos(6600)
-    with cluster(2) as timed:
+    with cluster(2) as (_, timed):
         store = data.paper_store()
         yield row(
             "vectors for 100,000 words", timed("ingest", store, top_words=100_000), _size(store)
@@ -62,25 +63,32 @@ def large():
         shutil.rmtree(store)
 
 
+def _connected(address, store):
+    Client(address)
+    return (store,)
+
+
 def two_workers():
+    yield from _scaling(400_000_000, data.PAPER_WORDS, 400)
+    yield from _scaling(BILLION, 1500, 200)
+
+
+def _scaling(n_tokens, n_words, n_permutations):
+    """Through the API, since starting the client's process is no part of a stage."""
+    text = {"corpus": data.corpus(n_tokens), "words": data.word_list(n_words)}
     stages = {
-        "text, 400 M tokens": (
-            "ingest",
-            {"corpus": data.corpus(400_000_000), "words": data.word_list()},
-        ),
-        "33,000 photos": ("ingest", {"images": data.photos()}),
-        "distances, 660 words": ("distances", {}),
-        "the curve, 1 M trials a point": ("evaluate", {"trials": "1M"}),
-        "400 permutations": ("permute", {"permutations": 400}),
-        "100 replicates": ("bootstrap", {"replicates": 100, "features": "colour"}),
+        f"{n_tokens:,} tokens": (dla_store.ingest, text),
+        "photos": (dla_store.ingest, {"images": data.photos(n_words)}),
+        "distances": (dla_store.distances, {}),
+        "1 M trials a point": (dla_store.evaluate, {"trials": "1M"}),
+        f"{n_permutations} permutations": (dla_store.permute, {"permutations": n_permutations}),
+        "100 replicates": (dla_store.bootstrap, {"replicates": 100, "features": "colour"}),
     }
-    costs = []
-    for n_workers in (1, 2):
-        with cluster(n_workers) as timed:
-            store = data.fresh("scaling.zarr")
-            costs.append([timed(verb, store, **options) for verb, options in stages.values()])
-    for name, one, two in zip(stages, *costs, strict=True):
-        yield against(f"two workers: {name}", two, one, "1.7x", "wall")
+    with cluster(1) as (one, _), cluster(2) as (two, _):
+        stores = {address: data.fresh(f"{n}.zarr") for n, address in enumerate((one, two))}
+        for name, (verb, options) in stages.items():
+            alone, both = (call(verb, *at, prepare=_connected, **options) for at in stores.items())
+            yield against(f"two workers, {n_words} words: {name}", both, alone, "1.7x", "wall")
 
 
 def run():

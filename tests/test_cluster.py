@@ -26,6 +26,7 @@ from tests.helpers import (
     cli_json,
     command,
     contents,
+    files_of,
     read,
     write,
     write_study,
@@ -101,6 +102,19 @@ def test_s3_going_away_and_a_dead_writer_s_lease(s3, store, monkeypatch):
     for each in (STORE, store):
         dla_store.distances(each, full_cube=True)
     assert_same(contents(STORE), contents(store))
+
+
+def test_brackets_in_an_s3_name_are_no_pattern(s3, store):
+    neighbour, bracketed = "s3://studies/s1.zarr", "s3://studies/s[1].zarr"
+    (store / ".lock").unlink()
+    for place in (neighbour, bracketed):
+        for path, content in files_of(store).items():
+            (Location(place) / str(path.relative_to(store))).write(content)
+    before = Location(neighbour).files()
+    for place in (bracketed, store):
+        dla_store.ingest(place, contexts=50, overwrite=True)
+    assert Location(neighbour).files() == before
+    assert set(Location(bracketed).files()) == set(Location(str(store)).files()) - {".lock"}
 
 
 def test_one_lease_at_a_time(s3, monkeypatch):

@@ -5,20 +5,36 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import threading
 
 import intake
+import numpy as np
 import pytest
 import xarray as xr
 
 import dla_store
 from dla_store import InputError
+from dla_store.distance.stages import appearance
 from dla_store.features.texton import Texton
 from dla_store.store import commit, schema
 from dla_store.store.location import Location
 from dla_store.store.workspace import writing
+from tests import literal, plain
 from tests.faults import assert_whole_or_absent
-from tests.helpers import assert_same, cli, contents, files_of, photo, read, saved, write
+from tests.helpers import (
+    REPOSITORY,
+    assert_same,
+    cli,
+    contents,
+    files_of,
+    matrices,
+    photo,
+    read,
+    saved,
+    stored_documents,
+    write,
+)
 
 PLAIN_READER = """
 import sys, xarray as xr
@@ -172,6 +188,40 @@ def test_a_stranger_s_folder_is_never_touched(inputs, tmp_path):
     with pytest.raises(InputError, match="not a dla-store store"):
         dla_store.ingest(kept.parent, **inputs, overwrite=True)
     assert list(kept.parent.iterdir()) == [kept]
+
+
+@pytest.mark.parametrize("name", ["my [1] * study?.zarr", "a#b%20c.zarr", "étude"])
+def test_a_store_may_have_any_name(store, name):
+    bystander = shutil.copytree(store, store.with_name("my 1 x studyx.zarr"))
+    before, store = files_of(bystander), store.rename(store.with_name(name))
+    dla_store.ingest(store, contexts=50, overwrite=True)
+    assert read(store, "coals").sizes["context"] == 50
+    assert not dla_store.verify(store).sizes["fault"]
+    assert files_of(bystander) == before
+
+
+def test_files_that_a_kill_left_half_written_are_not_published(store):
+    with writing(Location(str(store))) as workspace:
+        appearance(workspace, "colour", full_cube=True)
+        write(next(store.glob(".work/*/dataset/cube")) / "0.abc.partial", "half")
+    assert "cube" in read(store, "appearance/colour")
+    assert not list(store.rglob("*.partial"))
+
+
+@pytest.mark.parametrize("version", range(1, schema.FORMAT_VERSION + 1))
+def test_a_store_of_each_released_format_opens_whole(version, tmp_path):
+    with tarfile.open(REPOSITORY / f"tests/stores/format-{version}.tar.xz") as packed:
+        packed.extractall(store := tmp_path / "old.zarr", filter="data")
+    held = contents(store)
+    assert not dla_store.verify(store).sizes["fault"]
+    assert set(held) == {node.path[1:] for node in xr.open_datatree(store).leaves}
+    words = held["coals"]["word"].values.tolist()
+    text = "\n\n".join(map(" ".join, stored_documents(store)))
+    counts = plain.text_to_coals([text], words, held["coals"].sizes["context"])["counts"]
+    np.testing.assert_array_equal(held["coals"]["counts"], counts)
+    fresh = dla_store.evaluate(store, known="max", seed=1)["accuracy"].squeeze()
+    np.testing.assert_allclose(fresh, literal.accuracy(*matrices(store)))
+    dla_store.report(store, output=tmp_path / "old.html")
 
 
 def test_a_newer_format_is_refused(store):

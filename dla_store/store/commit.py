@@ -9,7 +9,7 @@ from typing import Any
 
 from dla_store.store import catalog
 from dla_store.store.index import METADATA, Index
-from dla_store.store.location import Location
+from dla_store.store.location import PARTIAL, Location
 
 WORK = ".work"
 JOURNAL = f"{WORK}/commit.json"
@@ -51,7 +51,7 @@ def steps(store: Location) -> Iterator[str]:
         yield "cleared"
     for name, folder in plan["move"].items():
         draft = store / WORK / folder / DRAFT_GROUP
-        files = list(draft.files())
+        files = [file for file in draft.files() if not file.endswith(PARTIAL)]
         for last in (False, True):
             draft.move_files([file for file in files if (file == METADATA) == last], store / name)
             yield f"{'opened' if last else 'moved'} {name}"

@@ -1,5 +1,6 @@
 """A path or URL, and the few file operations that the store needs."""
 
+import glob
 import json
 import os
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from fsspec.implementations.local import LocalFileSystem
 from dla_store.errors import InputError
 from dla_store.urls import absolute, redacted
 
+PARTIAL = ".partial"  # ends the name of a file being written, here and in Zarr
 _LOCAL = LocalFileSystem()
 
 
@@ -109,7 +111,7 @@ class Location:
         if not self.is_local:
             filesystem.pipe_file(path, bytes(content))
             return
-        partial = Path(f"{path}.{uuid4().hex}.partial")
+        partial = Path(f"{path}.{uuid4().hex}{PARTIAL}")
         try:
             partial.write_bytes(content)
             partial.replace(path)
@@ -127,8 +129,7 @@ class Location:
         """Delete the file or folder, if it is there."""
         filesystem, path = self.resolve()
         if not self.is_local:
-            if found := filesystem.find(path):
-                filesystem.rm(found)
+            _remove_all(filesystem, filesystem.find(path))
         elif filesystem.exists(path):
             filesystem.rm(path, recursive=True)
 
@@ -144,4 +145,9 @@ class Location:
                 Path(old).replace(new)
         elif names:
             filesystem.copy(sources, targets)
-            filesystem.rm(sources)
+            _remove_all(filesystem, sources)
+
+
+def _remove_all(filesystem: fsspec.AbstractFileSystem, paths: list[str]) -> None:
+    if paths:
+        filesystem.rm(list(map(glob.escape, paths)))  # it would take `[1]` for a pattern

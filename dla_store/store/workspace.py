@@ -13,7 +13,7 @@ from dla_store.errors import InputError
 from dla_store.execution.run import loaded, runner, running_with
 from dla_store.store import commit, lock
 from dla_store.store.index import METADATA, Index, group_node, members_of
-from dla_store.store.location import Location
+from dla_store.store.location import PARTIAL, Location
 from dla_store.store.reader import Store, open_group
 from dla_store.store.recipe import Recipe
 from dla_store.store.remarks import announce
@@ -195,7 +195,7 @@ def writing(location: Location, *, create: bool = False) -> Iterator[Workspace]:
 
 def _require_empty(location: Location) -> None:
     # A store's first moment leaves at most its lock and a partly written root.
-    strangers = [n for n in location.children() if n != lock.LOCK and not n.endswith(".partial")]
+    strangers = [n for n in location.children() if n != lock.LOCK and not n.endswith(PARTIAL)]
     filesystem, path = location.resolve()
     if strangers or filesystem.isfile(path):
         raise InputError(f"{location} exists and is not a dla-store store. Choose another name.")
