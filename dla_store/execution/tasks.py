@@ -16,7 +16,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 from numpy.typing import DTypeLike
 
-from dla_store.execution.allocator import reuse_freed_memory
+from dla_store.execution.allocator import reusing_memory
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class _Call:
     constants: Mapping[int, Any]
 
     def __call__(self, *results: Any) -> Any:
-        reuse_freed_memory()
         arguments = list(results)
         for place, value in self.constants.items():
             arguments.insert(place, value)
-        return self.function(*arguments)
+        with reusing_memory():
+            return self.function(*arguments)
 
     def __dask_tokenize__(self) -> str:
         """Otherwise Dask hashes the arguments, and so reads whole stored arrays on the client."""
