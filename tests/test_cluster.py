@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import threading
+import zipfile
 from contextlib import suppress
 from importlib.metadata import version
 
@@ -27,7 +28,9 @@ from tests.helpers import (
     command,
     contents,
     files_of,
+    photo,
     read,
+    saved,
     write,
     write_study,
 )
@@ -213,6 +216,16 @@ def test_the_local_cluster_listens_on_loopback_only(store, options):
         assert process.returncode == 0
     assert len(seen) >= 3
     assert {address.ip for address in seen} == {"127.0.0.1"}
+
+
+def test_many_unused_photos_keep_the_graph_small(tmp_path):
+    with zipfile.ZipFile(photos := tmp_path / "photos.zip", "w") as archive:
+        for word in range(100):
+            archive.writestr(f"w{word}/0.png", saved(photo(word)))
+            for number in range(1, 500):
+                archive.writestr(f"w{word}/{number}{'-' * 200}.png", "")
+    done = cli("ingest", tmp_path / "s.zarr", images=photos, images_per_word=1)
+    assert "Warning" not in done.stderr
 
 
 def test_the_dashboard_shows_named_tasks_during_an_ingest(tmp_path):

@@ -69,7 +69,7 @@ def appearance(
 ) -> xr.Dataset:
     """The distances among the words' photos or, with no symmetry, from those to their others."""
     # A task reads more words at once when it need not keep their cube.
-    tiles = spans(len(words), sets.block * (1 if with_cube else BLOCKS_A_TILE))
+    tiles = spans(len(words), (others or sets).block * (1 if with_cube else BLOCKS_A_TILE))
     shared = [task("open-photos", _itself, each) for each in (sets, others)]
     work = partial(compare, with_cube=with_cube)
     places = np.ndindex(len(tiles), len(tiles)) if others else upper_tiles(tiles)

@@ -11,6 +11,8 @@ from dla_store.distance.vectors import euclidean, unit_rows
 from dla_store.execution.tasks import spans
 from dla_store.features.base import words_a_block
 
+_MOST_BLOCKS_JOINED = 8
+
 
 def comparable(values: np.ndarray, *, are_histograms: bool) -> np.ndarray:
     """Vectors whose product is one less the image distance. Unused slots become zero."""
@@ -35,16 +37,21 @@ class PhotoSets:
 
     @property
     def block(self) -> int:
-        return words_a_block(self.values.shape[1])
+        """More words go together when fewer of their photos are in use."""
+        n_stored = self.values.shape[1]
+        return words_a_block(n_stored) * min(_MOST_BLOCKS_JOINED, n_stored // self.n_slots)
 
     @cached_property
     def weights(self) -> np.ndarray:
         return kernels.rank_weights(self.counts, self.smallest)
 
     def read(self, words: slice) -> np.ndarray:
-        values = self.values[words].values
-        if self.slots is not None:
-            values = np.take_along_axis(values, self.slots[words, :, None], axis=1)
+        if self.slots is None:
+            values = self.values[words].values
+        else:
+            stored, slots = self.values[words], self.slots[words, :, None]
+            parts = spans(len(slots), words_a_block(stored.shape[1]))
+            values = np.vstack([np.take_along_axis(stored[p].values, slots[p], 1) for p in parts])
         return comparable(values, are_histograms="bin" in self.values.dims)
 
     def first(self, count: int, order: np.ndarray) -> "PhotoSets":

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_REUSED = 32 << 20  # the most that glibc allows
 _SECONDS_KEPT = 1.0
 _last_returned = 0.0
@@ -22,6 +22,7 @@ def _glibc() -> ctypes.CDLL | None:
         return None
     library.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
     library.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_REUSED)
+    library.mallopt(_M_ARENA_MAX, 2)  # or each of Zarr's threads keeps a heap of its own
     return library
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from dla_store.store.location import Location
 
 # Independent tasks are sent a few at a time, because their file lists can make one graph huge.
-_TASKS_A_SUBMISSION = 32
+_TASKS_A_SUBMISSION = 8
 
 
 class Runner:
