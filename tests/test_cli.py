@@ -53,6 +53,29 @@ def test_a_normal_run_is_quiet_and_its_records_are_flat(inputs, tmp_path):
     assert again.stderr == ""
 
 
+CTRL_C_WHILE_DELETING = """
+import signal, time
+from dla_store import api, cli
+
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def work(store):
+    Doomed()
+    for _ in range(500):
+        time.sleep(0.01)
+
+api.info = work
+cli.main(["info", "s.zarr"])
+"""
+
+
+def test_ctrl_c_is_never_lost():
+    done = subprocess.run([sys.executable, "-c", CTRL_C_WHILE_DELETING], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"\n")) == (130, 1)
+
+
 def test_quick_look_ups_start_no_cluster(ingested):
     word = read(ingested, "words")["word"].values[0]
     for arguments, expected in (

@@ -6,7 +6,9 @@ import io
 import json
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -134,11 +136,13 @@ def _run(
 def _as_messages() -> Iterator[None]:
     """Exit with one line for anything that is not a fault of ours."""
     again = "What was published is intact, and the same command takes up where this one stopped."
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         yield
     except InputError as error:
         _exit(2, f"Error: {error}")
     except KeyboardInterrupt:
+        sys.unraisablehook = lambda _: None  # libraries that were cut short complain as they close
         _exit(130, f"Interrupted. {again}")
     except BrokenPipeError:
         raise  # Click ends quietly
@@ -149,6 +153,14 @@ def _as_messages() -> Iterator[None]:
         if isinstance(error, OSError | MemoryError) or origin in _NETWORK_LIBRARIES:
             _exit(1, f"Error: {type(error).__name__}: {error}. {again}")
         raise
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives while an object is being deleted."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _exit(status: int, message: str) -> None:
