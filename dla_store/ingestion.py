@@ -44,6 +44,7 @@ def ingest(workspace: Workspace, given: Ingest) -> None:
     photos = PhotoSource(workspace, settings, listed)
 
     def must_read_photos() -> bool:
+        """Asked afresh, since storing the words can put the photos out of date."""
         is_named = "images" in named
         return bool(settings.images) and (is_named or not are_up_to_date(workspace, settings))
 
