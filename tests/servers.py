@@ -17,9 +17,14 @@ HOST = "127.0.0.1"
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+    """A port that the system gives to nobody else for a minute, while its server starts.
+
+    A connection closed from this end leaves it in TIME_WAIT, where it can only be bound by number.
+    """
+    with socket.create_server((HOST, 0)) as holder:
+        with socket.create_connection(holder.getsockname()):
+            holder.accept()[0].close()
+        return holder.getsockname()[1]
 
 
 def wait_until(condition, seconds=90):
@@ -51,10 +56,19 @@ def kill(process):
 
 @contextmanager
 def running(command, **options):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **quiet | options) as process:
+    """A failure inside shows how the process had fared, and its last words."""
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            list(map(str, command)), **{"stdout": log, "stderr": log} | options
+        ) as process,
+    ):
         try:
             yield process
+        except Exception as error:
+            log.seek(0)
+            error.add_note(f"{process.args} had status {process.poll()}:\n{log.read()[-3000:]}")
+            raise
         finally:
             kill(process)
 
@@ -66,9 +80,10 @@ def scheduler(*options, protocol="tcp", **popen):
     places = ["--host", HOST, "--port", port, "--dashboard-address", f"{HOST}:{board}"]
     with running(
         [PROGRAMS / "dask", "scheduler", *places, "--protocol", protocol, *options], **popen
-    ):
+    ) as process:
         wait_until(lambda: is_listening(port))
         yield f"{protocol}://{HOST}:{port}", f"http://{HOST}:{board}"
+        assert process.poll() is None, "the scheduler died"
 
 
 def worker(address, *options, prefix=(), **popen):
