@@ -3,6 +3,9 @@
 import os
 import re
 
+# Their clients can be shared by threads, and each request takes a round trip.
+_SERVED = ("s3://", "s3a://", "gs://", "gcs://", "az://", "abfs://", "http://", "https://")
+
 
 def absolute(path: str | os.PathLike[str], base: str = "") -> str:
     """A URL as it is; a local path made absolute, from `base` or the working folder."""
@@ -10,6 +13,11 @@ def absolute(path: str | os.PathLike[str], base: str = "") -> str:
     if "://" in text:
         return text.rstrip("/")
     return os.path.abspath(os.path.join(base, os.path.expanduser(text)))
+
+
+def is_served(url: str) -> bool:
+    """Whether it names object storage or a web server."""
+    return url.startswith(_SERVED)
 
 
 def redacted(text: str) -> str:

@@ -1,12 +1,15 @@
 """Real servers and a real browser, all on loopback."""
 
+import asyncio
 import os
+import re
 import secrets
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
@@ -140,6 +143,50 @@ class Minio:
 
     def stop(self):
         kill(self._process)
+
+
+class Distant:
+    """A proxy that holds each HTTP request to a port for a while, as a network would."""
+
+    def __init__(self, port, seconds):
+        self.target, self.seconds, self.url = port, seconds, None
+        self.waiting = []
+        self.requests = []  # each with those that were waiting when it came
+
+    def __enter__(self):
+        self._thread = threading.Thread(target=asyncio.run, args=[self._serve()])
+        self._thread.start()
+        wait_until(lambda: self.url)
+        return self
+
+    def __exit__(self, *_):
+        self._loop.call_soon_threadsafe(self._done.set)
+        self._thread.join()
+
+    async def _serve(self):
+        self._loop, self._done = asyncio.get_running_loop(), asyncio.Event()
+        server = await asyncio.start_server(self._connect, HOST, 0)
+        self.url = f"http://{HOST}:{server.sockets[0].getsockname()[1]}"
+        await self._done.wait()
+        server.close()
+
+    async def _connect(self, from_client, to_client):
+        with suppress(asyncio.CancelledError):
+            from_server, to_server = await asyncio.open_connection(HOST, self.target)
+            await asyncio.gather(
+                self._forward(from_client, to_server), self._forward(from_server, to_client)
+            )
+
+    async def _forward(self, source, target):
+        with closing(target), suppress(OSError):
+            while data := await source.read(1 << 20):
+                if request := re.match(rb"[A-Z]+ /\S*(?= HTTP)", data):
+                    self.requests.append((line := request[0].decode(), list(self.waiting)))
+                    self.waiting.append(line)
+                    await asyncio.sleep(self.seconds)
+                    self.waiting.remove(line)
+                target.write(data)
+                await target.drain()
 
 
 @contextmanager

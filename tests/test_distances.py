@@ -16,6 +16,9 @@ from dla_store.inputs.wordnet import open_wordnet
 from dla_store.settings import Measures
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
+from dla_store.store.scratch import Scratch
+from dla_store.text import graphs as text_graphs
+from dla_store.text.numbering import Part
 from dla_store.text.tokens import tokenise
 from dla_store.trials import graphs as trial_graphs
 from dla_store.trials.design import Design, Point
@@ -97,7 +100,8 @@ def test_building_a_graph_computes_nothing(ingested):
                 "accuracy"
             ],
         ]
-        for array in lazy:
+        stream = text_graphs.corpus([Part("part", 9, True)], 3, Scratch(store.location))
+        for array in (*lazy, *stream.values()):
             with pytest.raises(AssertionError, match="computed"):
                 array.compute()
 

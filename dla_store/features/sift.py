@@ -16,6 +16,7 @@ from dla_store.execution.tasks import spans
 from dla_store.features.base import Feature, histogram_dataset, shares
 from dla_store.images.decode import UnreadableError
 from dla_store.images.selection import Photo
+from dla_store.inputs.ahead import fetched
 from dla_store.inputs.files import File
 from dla_store.settings import Ingest
 from dla_store.store.reader import Store
@@ -80,7 +81,7 @@ def descriptors(pixels: np.ndarray) -> np.ndarray:
 
 def _save_sample(name: str, files: Sequence[File], scratch: Scratch) -> None:
     rng, sample = np.random.default_rng(_SEED), [np.zeros((1, 128), np.float32)]
-    for file in files:
+    for file in fetched(files):
         with suppress(UnreadableError):  # it is named when the photos are chosen
             found = descriptors(Photo.read(file).pixels)
             sample.append(rng.permutation(found)[:_DESCRIPTORS_A_PHOTO])

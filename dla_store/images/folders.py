@@ -12,6 +12,7 @@ import xarray as xr
 
 from dla_store.errors import InputError, some
 from dla_store.images.decode import SUFFIXES
+from dla_store.inputs.ahead import ahead
 from dla_store.inputs.files import File
 from dla_store.inputs.listing import is_clutter, one_file
 from dla_store.inputs.tables import SPREADSHEETS, read_table
@@ -20,7 +21,7 @@ from dla_store.inputs.wordnet import SYNSET_ID, synset_words
 from dla_store.labels import identity, label, natural_order
 from dla_store.settings import Ingest
 from dla_store.store.remarks import Remark
-from dla_store.urls import absolute
+from dla_store.urls import absolute, redacted
 
 _NUMBERED = re.compile(r"(\D{2,}?) ?([1-9])")
 _MOST_SENSES = 5
@@ -47,23 +48,33 @@ def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
     """The files of a `word,path` table, under the words as it spells them."""
     table = read_table(table_file, ["word", "path"], headers)
     folder = table_file.url.rpartition("/")[0] or "/"
-    found = Sorted(defaultdict(list))
-    rows = zip(table.row_numbers, table.columns["word"], table.columns["path"], strict=True)
-    for number, word, path in sorted(rows, key=lambda row: natural_order(row[2])):
+    words, paths = table.columns["word"], table.columns["path"]
+    for number, word, path in zip(table.row_numbers, words, paths, strict=True):
         if not (word and path):
             raise InputError(f"{table_file}, row {number}, lacks its word or its path. Fill it in.")
-        name = posixpath.normpath(path.replace("\\", "/")) if "://" not in path else path
-        is_remote = "://" in folder and "://" not in name
-        if not name.isascii():  # macOS decomposes accents, in names and in what it pastes
-            forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
-            name = next((form for form in forms if os.path.exists(absolute(form, folder))), name)
-        try:
-            file = one_file(f"{folder}/{name}" if is_remote else absolute(name, folder))
-            name = str(file.location) if "://" in name else name
+    rows = sorted(zip(words, paths, strict=True), key=lambda row: natural_order(row[1]))
+    looked_up = ahead(lambda row: _look_up(row[1], folder), rows, [folder, *paths])
+    found = Sorted(defaultdict(list))
+    for (word, _), (name, file) in zip(rows, looked_up, strict=True):
+        if file:
             found.files[label(word)].append(file._replace(name=name))
-        except InputError:
-            found.left_out.append((name.partition("?")[0], "no such file"))
+        else:
+            found.left_out.append((name, "no such file"))
     return found
+
+
+def _look_up(path: str, folder: str) -> tuple[str, File | None]:
+    """The name of a photo in a table, and its file if there is one."""
+    name = posixpath.normpath(path.replace("\\", "/")) if "://" not in path else path
+    is_remote = "://" in folder and "://" not in name
+    if not name.isascii():  # macOS decomposes accents, in names and in what it pastes
+        forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+        name = next((form for form in forms if os.path.exists(absolute(form, folder))), name)
+    shown = redacted(name)
+    try:
+        return shown, one_file(f"{folder}/{name}" if is_remote else absolute(name, folder))
+    except InputError:
+        return shown.partition("?")[0], None
 
 
 def by_folder(files: Sequence[File], listed: xr.Dataset | None) -> Sorted:

@@ -1,7 +1,7 @@
 """Chooses the photos that stand for a word."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from dla_store.errors import InputError
 from dla_store.images import kernels
 from dla_store.images.decode import MAX_FILE_BYTES, UnreadableError, decode
+from dla_store.inputs.ahead import fetched
 from dla_store.inputs.files import File
 from dla_store.store.remarks import Remark
 
@@ -32,7 +33,8 @@ class Photo:
         except InputError as error:
             raise UnreadableError(str(error).removeprefix(f"{file} ")) from None
         samples, (width, height) = np.frombuffer(thumbnail.tobytes(), np.uint8), thumbnail.size
-        return cls(file, samples.reshape(height, width, 3), kernels.signature(samples, width))
+        pixels, signature = samples.reshape(height, width, 3), kernels.signature(samples, width)
+        return cls(file._replace(content=None) if file.content else file, pixels, signature)
 
     @property
     def digest(self) -> int:
@@ -46,9 +48,8 @@ def choose(files: Sequence[File], settings: Mapping[str, Any]) -> tuple[list[Pho
     deviations, drops_twins = np.empty(wanted), not settings["keep_duplicates"]
     photos: list[Photo] = []
     skipped = []
-    for file in files:
-        if (slot := len(photos)) == wanted:
-            break
+    for file in _as_needed(files, lambda: wanted - len(photos)):
+        slot = len(photos)
         try:
             photo = Photo.read(file)
         except UnreadableError as error:
@@ -62,3 +63,11 @@ def choose(files: Sequence[File], settings: Mapping[str, Any]) -> tuple[list[Pho
         else:
             photos.append(photo)
     return photos, skipped
+
+
+def _as_needed(files: Sequence[File], lacking: Callable[[], int]) -> Iterator[File]:
+    """Fetches no more files at a time than there are photos still to find."""
+    start = 0
+    while batch := files[start : start + lacking()]:
+        yield from fetched(batch)
+        start += len(batch)

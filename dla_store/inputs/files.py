@@ -23,7 +23,7 @@ except ImportError:  # before Python 3.14
 MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 512 << 20
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
-_BUFFER = 1 << 22
+_LOCAL_BUFFER, _REMOTE_BUFFER = 1 << 18, 1 << 22
 _ZIP_HEADER, _LONGEST_ZIP_FIELDS = struct.Struct("<26xHH"), 1 << 17
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -38,6 +38,7 @@ class File(NamedTuple):
     start: int = 0
     archive: str = ""
     zipped: tuple[int, int, int] | None = None  # method, compressed size, CRC
+    content: bytes | None = None  # what `open_raw` gives, if that was fetched ahead
 
     def __str__(self) -> str:
         return f"{self.name} in {self.archive}" if self.archive else str(self.location)
@@ -69,15 +70,21 @@ class File(NamedTuple):
 
     def open_raw(self) -> IO[bytes]:
         """The file's own bytes, still compressed if its name says so."""
+        if self.content is not None:
+            return io.BytesIO(self.content)
+        location = self.location
+        buffer = _LOCAL_BUFFER if location.is_local else _REMOTE_BUFFER
         if self.zipped is None:
-            return _open_range(self.location, self.start, self.size)
+            if self.size > buffer:
+                return _Buffered(_Range(location, self.start, self.size), buffer)
+            return io.BytesIO(location.read_part(self.start, self.size) if self.size else b"")
         member = zipfile.ZipInfo(self.name)
         member.compress_type, member.compress_size, member.CRC = self.zipped
         member.file_size = self.size
         # Going straight to the member spares each task a reading of the whole directory.
         size = member.compress_size + 1024
-        region = _Range(self.location, self.start, size + _LONGEST_ZIP_FIELDS)
-        stream = io.BufferedReader(region, min(size, _BUFFER))
+        region = _Range(location, self.start, size + _LONGEST_ZIP_FIELDS)
+        stream = _Buffered(region, min(size, buffer))
         stream.read(sum(_ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))))
         return zipfile.ZipExtFile(stream, "r", member, close_fileobj=True)  # type: ignore[return-value]
 
@@ -114,10 +121,9 @@ def check_expansion(file: File, expanded_size: int) -> None:
         )
 
 
-def _open_range(location: Location, start: int, size: int) -> IO[bytes]:
-    if size <= _BUFFER:
-        return io.BytesIO(location.read_part(start, size) if size else b"")
-    return io.BufferedReader(_Range(location, start, size), _BUFFER)
+class _Buffered(io.BufferedReader):
+    # Text is decoded through `read1`, which would pass the buffer by and make many small requests.
+    read1 = io.BufferedReader.read
 
 
 class _Range(io.RawIOBase):

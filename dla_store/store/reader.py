@@ -27,6 +27,7 @@ class Store:
             raise InputError(f"{location} {cause}. Make a store with `dla-store ingest`.")
         self.location = location
         self.index = index
+        self._opened: dict[Location, xr.Dataset] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self.index.datasets
@@ -50,14 +51,15 @@ class Store:
     def open(self, name: str) -> xr.Dataset:
         """A dataset whose arrays read only the slices asked for, and can be sent to a task."""
         self.attributes(name)
-        return open_group(self.location / name)
+        return self._open_once(self.location / name)
 
-
-def open_group(location: Location) -> xr.Dataset:
-    return xr.open_dataset(
-        location.for_zarr(),
-        engine=ZarrBackendEntrypoint,
-        consolidated=True,
-        zarr_format=3,
-        cache=False,
-    )
+    def _open_once(self, group: Location) -> xr.Dataset:
+        if group not in self._opened:
+            self._opened[group] = xr.open_dataset(
+                group.for_zarr(),
+                engine=ZarrBackendEntrypoint,
+                consolidated=True,
+                zarr_format=3,
+                cache=False,
+            )
+        return self._opened[group].copy()

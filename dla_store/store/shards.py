@@ -32,7 +32,8 @@ def write_dataset(
     writes: dict[Any, Task] = {}
     run_id = uuid4().hex
     for key, variable in ((str(key), value) for key, value in dataset.variables.items()):
-        (folder / key / METADATA).remove()  # left by an interrupted run, whose shards are kept
+        if f"{key}/{METADATA}" in present:  # left by an interrupted run, whose shards are kept
+            (folder / key / METADATA).remove()
         array = _create(folder / key, variable, declared.get(key), _coordinates(dataset, key))
         arrays[key] = array.metadata.to_dict()
         if variable.chunks is None:

@@ -14,7 +14,7 @@ from dla_store.execution.run import loaded, runner, running_with
 from dla_store.store import commit, lock
 from dla_store.store.index import METADATA, Index, group_node, members_of
 from dla_store.store.location import PARTIAL, Location
-from dla_store.store.reader import Store, open_group
+from dla_store.store.reader import Store
 from dla_store.store.recipe import Recipe
 from dla_store.store.remarks import announce
 from dla_store.store.schema import FORMAT_VERSION
@@ -43,7 +43,8 @@ class Workspace(Store):
 
     def open(self, name: str) -> xr.Dataset:
         if name in self._drafts:
-            return open_group(self.location / commit.WORK / self._drafts[name] / commit.DRAFT_GROUP)
+            folder = self.location / commit.WORK / self._drafts[name]
+            return self._open_once(folder / commit.DRAFT_GROUP)
         return super().open(name)
 
     def ensure(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> xr.Dataset:
@@ -117,7 +118,7 @@ class Workspace(Store):
         if move or drop or self.index.ingest_settings != self.published.index.ingest_settings:
             commit.record(self.location, drop, move, self.index.ingest_settings)
             commit.finish(self.location)
-        self._drafts = {}
+        self._drafts, self._opened = {}, {}
         for folder in self._was_started_here:
             folder.remove()
         if outdated := [name for name in drop if name not in move]:

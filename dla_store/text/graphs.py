@@ -2,6 +2,7 @@
 
 from operator import itemgetter
 
+import dask.array as da
 import numpy as np
 import xarray as xr
 
@@ -38,8 +39,14 @@ def sharded(dataset: xr.Dataset) -> xr.Dataset:
     shards = {"position": TOKENS_A_SHARD, "entry": ENTRIES_A_SHARD}
     return dataset.assign(
         {
-            name: array.chunk({array.dims[0]: shards[str(array.dims[0])]})
+            name: array.copy(data=_rechunked(array, shards[str(array.dims[0])]))
             for name, array in dataset.data_vars.items()
             if array.dims[0] in shards
         }
     )
+
+
+def _rechunked(array: xr.DataArray, size: int) -> da.Array:
+    # Given lazy objects, xarray's own `chunk` would compute one to see whether they are dates.
+    lazy: da.Array = array.data if array.chunks else array.chunk(size).data
+    return lazy.rechunk(size)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dla_store.errors import InputError
+from dla_store.inputs.ahead import fetched
 from dla_store.inputs.files import File
 from dla_store.settings import Ingest
 from dla_store.store.scratch import Scratch
@@ -60,23 +61,24 @@ def _blocks(segments: list[Segment], settings: Ingest) -> Iterator[tuple[bytes, 
         table = tokens.SPACED if has_lemmas else tokens.PROSE
         pending: list[str] = []
         size = 0
-        for segment in alike:
-            for text in _texts(segment, settings):
+        run = list(alike)
+        for segment, file in zip(run, fetched([each.file for each in run]), strict=True):
+            for text in _texts(file, segment, settings):
                 pending.append(text)
                 if (size := size + len(text)) >= _BLOCK:
-                    yield _encoded(pending, settings), table, segment.file
+                    yield _encoded(pending, settings), table, file
                     pending, size = [], 0
-        yield _encoded(pending, settings), table, segment.file
+        yield _encoded(pending, settings), table, file
 
 
-def _texts(segment: Segment, settings: Ingest) -> Iterator[str]:
+def _texts(file: File, segment: Segment, settings: Ingest) -> Iterator[str]:
     check_opening = segment.starts_file and segment.format == "text" and not settings.format
-    for text in FORMATS[segment.format].read(segment.file, settings):
+    for text in FORMATS[segment.format].read(file, settings):
         if check_opening and text:
             check_opening = False
             if found := _OPENINGS.match(text.lstrip()):
                 raise InputError(
-                    f"{segment.file} is named as plain text, but starts like {found.lastgroup}. "
+                    f"{file} is named as plain text, but starts like {found.lastgroup}. "
                     f"Say which it is, with --format {found.lastgroup} or --format text."
                 )
         yield text

@@ -1,6 +1,5 @@
 """Ingests the corpus."""
 
-import os
 from functools import cache, partial
 
 import xarray as xr
@@ -9,7 +8,7 @@ from dla_store.errors import InputError, some
 from dla_store.execution.run import runner
 from dla_store.inputs.archives import expand, is_archive
 from dla_store.inputs.files import File
-from dla_store.inputs.listing import list_files, listing_digest
+from dla_store.inputs.listing import distinct_files, listing_digest
 from dla_store.settings import Ingest
 from dla_store.store.guard import Guard
 from dla_store.store.index import Index
@@ -32,7 +31,7 @@ def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: 
         return []
     if lender := _lender(settings.corpus):
         return _plan_copy(workspace, lender, guard)
-    files = _distinct_files(settings.corpus)
+    files = distinct_files(settings.corpus)
     format_of = cache(partial(pieces.format_of, settings=settings))
     usable = [file for file in files if format_of(file) or is_archive(file)]
     recipe = Recipe("corpus", reading, source=listing_digest(usable))
@@ -77,20 +76,6 @@ def _plan_copy(workspace: Workspace, lender: Store, guard: Guard) -> list[Step]:
     workspace.index.ingest_settings |= theirs["settings"]
     runner().require(lender.location)
     return [partial(workspace.ensure, recipe, lambda: graphs.sharded(lender.open("corpus")))]
-
-
-def _distinct_files(sources: tuple[str, ...]) -> list[File]:
-    distinct: dict[str, File] = {}
-    real_folder = cache(os.path.realpath)
-    for file in (file for source in sources for file in list_files(source)):
-        key = file.url
-        if "://" not in key:
-            folder, _, name = (os.path.realpath(key) if os.path.islink(key) else key).rpartition(
-                "/"
-            )
-            key = f"{real_folder(folder)}/{name}"
-        distinct.setdefault(key, file)
-    return list(distinct.values())
 
 
 def _build(
