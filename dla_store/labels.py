@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_NUMBERS = re.compile(r"([0-9]+)")
+_NUMBERS = re.compile(r"0*([0-9]+)")
 _TYPOGRAPHY = str.maketrans(
     {"\u2019": "'", "\u2018": "'", "\u02bc": "'", "\u2010": "-", "\u2011": "-", "\u00ad": None}
 )
@@ -27,8 +27,10 @@ def identity(name: str) -> str:
     return label(name.replace("-", " ")).replace("-", " ")
 
 
-def natural_order(name: str) -> tuple[list[str | int], str]:
-    """A sort key that puts `2.jpg` before `10.jpg`."""
-    pieces = _NUMBERS.split(fold(name))
-    pieces[1::2] = map(int, pieces[1::2])
-    return pieces, name
+def natural_order(name: str) -> str:
+    """A sort key that puts `2.jpg` before `10.jpg`. Strings sort faster than lists of parts."""
+    return f"{_NUMBERS.sub(_by_length, fold(name))}\0\0{name}"
+
+
+def _by_length(number: re.Match[str]) -> str:
+    return f"\0{chr(len(number[1]))}{number[1]}"

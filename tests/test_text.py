@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import shutil
 import textwrap
 import unicodedata
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 import dla_store
 from dla_store import InputError
 from dla_store.inputs import files
+from dla_store.labels import natural_order
 from dla_store.text import kernels, numbering, pieces, tokens
 from dla_store.text.formats import plain as plain_format
 from tests import plain
@@ -149,3 +151,13 @@ def test_expansion_is_limited(tmp_path, monkeypatch, packing):
         documents_of(
             packed if packing == "gz" else shutil.make_archive(tmp_path / "a", "zip", text.parent)
         )
+
+
+@given(st.lists(st.text("aB.-/ é0019", max_size=7)))
+def test_names_sort_by_their_text_and_the_value_of_their_numbers(names):
+    def parts(name):
+        pieces = re.split("([0-9]+)", name.lower())
+        return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name
+
+    names += ["a10", "a9", "a09", "a", "a0", "a00", "a.9", "A9b"]
+    assert sorted(names, key=natural_order) == sorted(names, key=parts)

@@ -10,6 +10,7 @@ BREAK = -1  # stands in the stream for a blank line
 _LINE_END = 10
 _SPACE, _OTHER, _NEWLINE = 0, 1, 2
 _STEP = 1 << 14  # bytes split at a time, so that the work stays in the nearest cache
+_FEWEST_SLOTS = 1 << 18
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _NEWLINES = np.uint64(int.from_bytes(bytes([_NEWLINE]) * 8))
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -45,8 +46,9 @@ def _table(n_slots: int, letters: np.ndarray, starts: np.ndarray) -> _Table:
 class Numbering:
     """Gives each distinct run the next free number."""
 
-    def __init__(self) -> None:
-        self._table = _table(1 << 18, np.zeros(1 << 21, np.uint8), np.zeros(1, np.int64))
+    def __init__(self, expected: int = 0) -> None:
+        n_slots = max(_FEWEST_SLOTS, 2 << (expected + _STEP).bit_length())
+        self._table = _table(n_slots, np.zeros(1 << 21, np.uint8), np.zeros(1, np.int64))
         self.count = 0
         self.longest = 0  # the length of the longest run, in bytes
 

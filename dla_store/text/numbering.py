@@ -113,15 +113,14 @@ def merge_vocabularies(names: list[str], scratch: Scratch) -> tuple[list[Part], 
     for name in names:
         spelled, counts = scratch.load(name, "spelled", "counts")
         numbers = runs.number(spelled, tokens.SPACED)
+        scratch.save_numbers(f"{name}-runs", numbers)
         totals = np.pad(totals, (0, runs.count - len(totals)))
         totals[numbers] += counts
     offsets, entries = _save_vocabulary(runs.spelled(), totals, scratch)
     parts, follows_break = [], True
     for name in names:
-        spelled, counts, tail, has_break = scratch.load(
-            name, "spelled", "counts", "tail", "has_break"
-        )
-        numbers = runs.number(spelled, tokens.SPACED)
+        counts, tail, has_break = scratch.load(name, "counts", "tail", "has_break")
+        numbers = scratch.load_numbers(f"{name}-runs")
         lengths = offsets[numbers + 1] - offsets[numbers]
         own = np.concatenate([[0], np.cumsum(lengths)])
         places = np.repeat(offsets[numbers] - own[:-1], lengths) + np.arange(own[-1])
@@ -137,7 +136,7 @@ def _save_vocabulary(
     runs: np.ndarray, totals: np.ndarray, scratch: Scratch
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return where each run's entries start, and the entries."""
-    numbering = kernels.Numbering()
+    numbering = kernels.Numbering(expected=len(totals))
     lines = tokens.entries_of(runs.tobytes().decode()).encode()
     marked = numbering.number(lines.replace(b"\n", b" .\n\n"), tokens.ENTRIES)
     ends = np.flatnonzero(marked == kernels.BREAK)

@@ -47,19 +47,27 @@ class Rows:
 
 
 class _Groups:
-    """Finds the positions at which an array holds a string."""
+    """Finds the positions at which codes stand for a name."""
 
-    def __init__(self, strings: np.ndarray) -> None:
-        self.codes, self.names = pd.factorize(strings)
-        self._index = pd.Index(self.names, dtype=object)
-        self._order = np.argsort(self.codes, kind="stable")
-        self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.codes))])
+    def __init__(self, codes: np.ndarray, names: pd.Index) -> None:
+        self.codes, self.names = codes, names
+        self._order = np.argsort(codes, kind="stable")
+        self._starts = np.concatenate([[0], np.cumsum(np.bincount(codes, minlength=len(names)))])
 
     def __getitem__(self, name: str) -> list[int]:
-        if name not in self._index:
+        if name not in self.names:
             return []
-        code = self._index.get_loc(name)
+        code = self.names.get_loc(name)
         return list(self._order[self._starts[code] : self._starts[code + 1]].tolist())
+
+
+def _grouped(forms: np.ndarray, lemmas: np.ndarray) -> tuple[_Groups, _Groups]:
+    """Most forms are their own lemmas, so one table of names serves both."""
+    inflected = np.flatnonzero(lemmas != forms)
+    codes, distinct = pd.factorize(np.concatenate([forms, lemmas[inflected]]))
+    names, lemma_codes = pd.Index(distinct, dtype=object), codes[: len(forms)].copy()
+    lemma_codes[inflected] = codes[len(forms) :]
+    return _Groups(codes[: len(forms)], names), _Groups(lemma_codes, names)
 
 
 class Lexicon:
@@ -74,7 +82,7 @@ class Lexicon:
             plain = ~self._is_tagged
             self._lemmas[plain] = list(map(language.lemmatiser(rules.language), self.forms[plain]))
             self._lemmas[self._is_tagged] = given[self._is_tagged]
-        self._by_form, self._by_lemma = _Groups(self.forms), _Groups(self._lemmas)
+        self._by_form, self._by_lemma = _grouped(self.forms, self._lemmas)
 
     @cached_property
     def _is_content(self) -> np.ndarray:
@@ -89,7 +97,7 @@ class Lexicon:
 
     def commonest(self, count: int, occurrences: np.ndarray) -> tuple[list[str], np.ndarray]:
         """The commonest content lemmas, ties alphabetical, and each entry's place there."""
-        names, codes = self._by_lemma.names, self._by_lemma.codes
+        names, codes = self._by_lemma.names.to_numpy(), self._by_lemma.codes
         totals = np.bincount(codes, occurrences * self._is_content, len(names))
         threshold = max(1, np.sort(totals)[-min(max(count, 1), len(totals))])
         contenders = np.flatnonzero(totals >= threshold).tolist()
