@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 _NUMBERS = re.compile(r"0*([0-9]+)")
 _TYPOGRAPHY = str.maketrans(
@@ -25,6 +27,17 @@ def label(name: str) -> str:
 def identity(name: str) -> str:
     """What `Ice_Cream`, `ice cream` and `ice-cream` have in common."""
     return label(name.replace("-", " ")).replace("-", " ")
+
+
+def spelled_alike(cells: Sequence[str]) -> list[str]:
+    """Labels for a column of repeated names, where a slip such as `cat.` joins the usual `cat`."""
+    labels = list(map(label, cells))
+    counts, usual = Counter(labels), dict[str, str]()
+    chosen = {
+        own: usual.setdefault(identity(unicodedata.normalize("NFKC", own)).rstrip("."), own)
+        for own in sorted(counts, key=lambda own: (-counts[own], len(own), own))
+    }
+    return [chosen[own] for own in labels]
 
 
 def natural_order(name: str) -> str:

@@ -74,6 +74,16 @@ def test_a_table_finds_files_whose_accents_are_composed_otherwise(tmp_path):
     )
 
 
+def test_a_table_s_words_are_whole_and_slips_join_them(tmp_path):
+    typed = ["cup/mug", "mug", "ice cream", "Ice-cream", "ice cream.", "ice cream"]
+    rows = [
+        f"{word},{write(tmp_path / f'{n}.png', saved(photo(n)))}" for n, word in enumerate(typed)
+    ]
+    histograms = ingested(tmp_path, write(tmp_path / "p.csv", "\n".join(["word,path", *rows])))
+    counts = histograms.isel(bin=0).count("image").to_series().to_dict()
+    assert counts == {"cup/mug": 1, "ice cream": 4, "mug": 1}
+
+
 def test_imagenet_folders_through_the_word_list(tmp_path, clean):
     ids = ["n02121620", "n07614500", "n01621127"]
     folder = lay_out(tmp_path / "p", "train/{word}/images/{n}.png", ids)

@@ -70,6 +70,7 @@ def test_a_workbook_with_its_own_headers(tmp_path):
     [
         ("cat\n\n Dog \nword\n", ["cat", "dog", "word"]),
         ("word\ncat\ndog", ["cat", "dog"]),
+        ("```csv\r\nword\r\ncat\r\ndog\r\n```\r\n", ["cat", "dog"]),
         ("Ice_Cream\nice cream\nice-cream\ncat", ["cat", "ice cream"]),
     ],
 )
@@ -103,3 +104,19 @@ def test_numbers_as_spreadsheets_show_them(tmp_path):
 def test_further_columns_are_word_coordinates(ingested):
     for group in ("coals", "images"):
         np.testing.assert_array_equal(read(ingested, group).coords["depth"], np.arange(20) % 5)
+
+
+def test_a_slip_in_a_category_makes_no_new_one(tmp_path):
+    typed = ["Hand tool", "hand tool", "hand-tool", "hand tool.", "\uff48and tool", "misc."]
+    table = "word,category\n" + "\n".join(f"w{n},{cell}" for n, cell in enumerate(typed))
+    words = read_word_list(str(write(tmp_path / "w.csv", table)))
+    assert columns_of(words) == {"category": ["hand tool"] * 5 + ["misc."]}
+
+
+def test_a_long_list_is_read_and_checked_to_its_end(tmp_path):
+    words = [f"w{number:04}" for number in range(3000)]
+    for header in ([], ["word"]):
+        path = write(tmp_path / "w.txt", "\n".join(header + words))
+        assert words_of(read_word_list(str(path))) == words
+        with pytest.raises(InputError, match="more cells" if header else "no header"):
+            read_word_list(str(write(path, "\n".join([*header, *words, "cat,animal"]))))

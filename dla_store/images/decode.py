@@ -84,8 +84,10 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 def _opaque(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        white = Image.new("RGB", image.size, "white")
+        white.paste(layer, mask=layer)  # in place, since a large photo's copies fill gigabytes
+        return white
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
 
 

@@ -18,7 +18,7 @@ from dla_store.inputs.listing import is_clutter, one_file
 from dla_store.inputs.tables import SPREADSHEETS, read_table
 from dla_store.inputs.word_list import near_spellings, words_of
 from dla_store.inputs.wordnet import SYNSET_ID, synset_words
-from dla_store.labels import identity, label, natural_order
+from dla_store.labels import identity, label, natural_order, spelled_alike
 from dla_store.settings import Ingest
 from dla_store.store.remarks import Remark
 from dla_store.urls import absolute, redacted
@@ -34,6 +34,8 @@ class Sorted:
     files: dict[str, list[File]] = field(default_factory=dict)
     left_out: list[Remark] = field(default_factory=list)
     noted: list[Remark] = field(default_factory=list)
+    # Whether the keys are folders' paths, of which the last part is the word.
+    by_path: bool = False
 
 
 def is_photo(file: File) -> bool:
@@ -52,12 +54,14 @@ def read_photo_table(table_file: File, headers: Mapping[str, str]) -> Sorted:
     for number, word, path in zip(table.row_numbers, words, paths, strict=True):
         if not (word and path):
             raise InputError(f"{table_file}, row {number}, lacks its word or its path. Fill it in.")
-    rows = sorted(zip(words, paths, strict=True), key=lambda row: natural_order(row[1]))
+    rows = sorted(
+        zip(spelled_alike(words), paths, strict=True), key=lambda row: natural_order(row[1])
+    )
     looked_up = ahead(lambda row: _look_up(row[1], folder), rows, [folder, *paths])
     found = Sorted(defaultdict(list))
     for (word, _), (name, file) in zip(rows, looked_up, strict=True):
         if file:
-            found.files[label(word)].append(file._replace(name=name))
+            found.files[word].append(file._replace(name=name))
         else:
             found.left_out.append((name, "no such file"))
     return found
@@ -79,7 +83,7 @@ def _look_up(path: str, folder: str) -> tuple[str, File | None]:
 
 def by_folder(files: Sequence[File], listed: xr.Dataset | None) -> Sorted:
     """The photos under the name of the folder that stands for their word."""
-    found = Sorted(defaultdict(list))
+    found = Sorted(defaultdict(list), by_path=True)
     paths = []
     for file in files:
         if is_photo(file):
@@ -143,7 +147,7 @@ def by_word(folders: Sorted, listed: xr.Dataset | None, settings: Ingest) -> Sor
     """The folders' photos under their words' labels."""
     found = Sorted({}, list(folders.left_out), list(folders.noted))
     known = _folder_words(listed)
-    names = {folder: label(folder.rpartition("/")[2]) for folder in folders.files}
+    names = {k: label(k.rpartition("/")[2] if folders.by_path else k) for k in folders.files}
     unlisted = [name for name in names.values() if identity(name) not in known]
     synsets = [name for name in unlisted if SYNSET_ID.fullmatch(name)]
     aliases = _senses(unlisted, known)

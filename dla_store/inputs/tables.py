@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
@@ -16,10 +17,13 @@ from dla_store.labels import label
 MAX_TABLE_BYTES = 256 << 20
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
-_MAX_TITLE_ROWS = 20
+_MAX_TITLE_ROWS, _HEAD = 20, 1000
+_NO_ROW = re.compile(r"(\Asep=.|^```\w*)\s*?$", re.MULTILINE)  # Excel's hint, Markdown's fence
 
 # A row's number in the file, and its cells.
 _Row = tuple[int, list[str]]
+# The first rows that are not empty, and the rest, which are split only if those fit.
+_Reading = tuple[list[_Row], Iterator[_Row]]
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,17 @@ def read_table(file: File, required: Sequence[str], headers: Mapping[str, str] =
     With one required column, a bare list needs no header.
     """
     renamed = {_header(theirs): _header(ours) for ours, theirs in headers.items()}
-    readings = _readings(file)
-    for rows in readings:
-        for position, (_, cells) in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
-            names = _names(cells, renamed)
-            if set(required) <= set(names) and not _is_an_item(rows, position):
-                return _table(file, names, rows[position + 1 :])
-    if len(required) == 1 and not any(_filled(cells) > 1 for rows in readings for _, cells in rows):
-        rows = min(readings, key=lambda rows: sum(len("".join(cells)) for _, cells in rows))
-        return Table({required[0]: ["".join(c) for _, c in rows]}, [number for number, _ in rows])
+    try:
+        readings = _readings(file)
+        for head, rest in readings:
+            for position, (_, cells) in enumerate(head[: _MAX_TITLE_ROWS + 1]):
+                names = _names(cells, renamed)
+                if set(required) <= set(names) and not _is_an_item(head, position):
+                    return _table(file, names, [*head[position + 1 :], *rest])
+        if len(required) == 1 and (rows := _bare_list(readings)) is not None:
+            return Table({required[0]: ["".join(c) for _, c in rows]}, [n for n, _ in rows])
+    except (CalamineError, csv.Error) as error:
+        raise InputError(f"{file} cannot be read as a table ({error}). Save it again.") from None
     raise InputError(
         f"{file} has no header row with {' and '.join(map(repr, required))}. Add one, or name "
         f"your own header, as in --columns {required[-1]}=HEADER."
@@ -82,26 +88,37 @@ def _is_an_item(rows: list[_Row], position: int) -> bool:
     return is_alone and bool(above) and all(re.fullmatch(r"[\w'’-]+", text) for text in above[-2:])
 
 
-def _readings(file: File) -> list[list[_Row]]:
-    """The file's non-empty rows, in each way that they could be split, or on each sheet."""
-    try:
-        if file.plain_name.endswith(SPREADSHEETS):
-            content = io.BytesIO(file.read(MAX_TABLE_BYTES))
-            book = CalamineWorkbook.from_filelike(content)
-            sheets = (book.get_sheet_by_name(n, load_merged_cells=True) for n in book.sheet_names)
-            grids = list(filter(None, map(_cells, sheets)))
-        else:
-            text = re.sub(r"\Asep=.\s*?$", "", read_text(file), flags=re.MULTILINE)
-            grids = [
-                list(csv.reader(io.StringIO(text, None), delimiter=mark, skipinitialspace=True))
-                for mark in _SEPARATORS
-            ]
-            # The true separator gives the most cells.
-            grids.sort(key=lambda grid: -sum(len(row) > 1 for row in grid))
-    except (CalamineError, csv.Error) as error:
-        raise InputError(f"{file} cannot be read as a table ({error}). Save it again.") from None
-    stripped = [[[cell.strip() for cell in row] for row in grid] for grid in grids or [[]]]
-    return [[(n, row) for n, row in enumerate(grid, 1) if any(row)] for grid in stripped]
+def _bare_list(readings: list[_Reading]) -> list[_Row] | None:
+    """The rows, if no way of splitting them gives two cells."""
+    lists: list[list[_Row]] = []
+    for reading in readings:
+        lists.append([])
+        for row in chain(*reading):
+            if _filled(row[1]) > 1:
+                return None
+            lists[-1].append(row)
+    return min(lists, key=lambda rows: sum(len("".join(cells)) for _, cells in rows))
+
+
+def _readings(file: File) -> list[_Reading]:
+    """The file's rows in each way that they could be split, or on each sheet."""
+    if file.plain_name.endswith(SPREADSHEETS):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read(MAX_TABLE_BYTES)))
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=True) for n in book.sheet_names)
+        return list(map(_reading, list(filter(None, map(_cells, sheets))) or [[]]))
+    text = _NO_ROW.sub("", re.sub("\r\n?", "\n", read_text(file)))
+    lines = re.findall(".*\n|.+", text)
+    readings = [
+        _reading(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in _SEPARATORS
+    ]
+    # The true separator splits the most rows.
+    return sorted(readings, key=lambda reading: -sum(len(cells) > 1 for _, cells in reading[0]))
+
+
+def _reading(grid: Iterable[list[str]]) -> _Reading:
+    stripped = enumerate(([cell.strip() for cell in row] for row in grid), 1)
+    rows = (row for row in stripped if any(row[1]))
+    return list(islice(rows, _HEAD)), rows
 
 
 def _cells(sheet: CalamineSheet) -> list[list[str]]:

@@ -12,7 +12,7 @@ from dla_store.errors import InputError
 from dla_store.inputs.files import File
 from dla_store.inputs.listing import one_file
 from dla_store.inputs.tables import read_table
-from dla_store.labels import identity, label
+from dla_store.labels import identity, label, spelled_alike
 
 _TEXT_COLUMNS = {"folder", "category", "synset"}
 _MISSING = re.compile(r"|n/?a|nan|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
@@ -112,7 +112,7 @@ def _blank(values: np.ndarray) -> float | str:
 def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
     """Numbers if every filled cell is one, and otherwise text."""
     if name == "category":
-        return np.array([label(cell) for cell in cells], object)
+        return np.array(spelled_alike(cells), object)
     if name in _TEXT_COLUMNS:
         return np.array(cells, object)
     typed = cells
