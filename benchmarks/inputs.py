@@ -4,9 +4,12 @@ import html
 import io
 import itertools
 import json
+import os
 import shutil
 import timeit
+from unittest import mock
 
+import fsspec
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -16,7 +19,7 @@ from benchmarks import data
 from benchmarks.main_job import plain_photos, plain_text
 from benchmarks.measure import against, call, row
 from dla_store.images.decode import decode
-from tests import plain
+from tests import plain, servers
 from tests.helpers import saved, write
 
 
@@ -156,5 +159,34 @@ def shapes():
         yield against(name, ours, call(plain_photos, folder, 4) * 4)
 
 
+def bare_fetch(url):
+    """Every file at once, and nothing done with them."""
+    bucket = fsspec.filesystem("s3")
+    bucket.cat(bucket.find(url))
+
+
+def distant():
+    """Inputs on MinIO, behind a round trip of 20 ms, beside a download and then an ingest."""
+    minio = servers.Minio(data.fresh("minio"))
+    inputs = {"images": data.photos(200), "corpus": data.corpus()}
+    minio.start()
+    try:
+        with (
+            servers.Distant(minio.port, 0.02) as proxy,
+            mock.patch.dict(os.environ, minio.environment, AWS_ENDPOINT_URL=proxy.url),
+        ):
+            for option, folder in inputs.items():
+                url = f"s3://studies/{option}"
+                fsspec.filesystem("s3").put(f"{folder}/", url, recursive=True)
+                ours, local = (
+                    call(dla_store.ingest, data.fresh("f.zarr"), **{option: place})
+                    for place in (url, folder)
+                )
+                both = call(bare_fetch, url) + local
+                yield against(f"--{option} on a distant S3", ours, both, clock="wall")
+    finally:
+        minio.stop()
+
+
 def run():
-    return itertools.chain(formats(), packings(), shapes())
+    return itertools.chain(formats(), packings(), shapes(), distant())

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from dla_store.store.schema import SYSTEM
+
 Record = dict[str, Any]
 
-CONDITION = ("measure", "features", "algorithm", "known", "rivals", "n_words")
+CONDITION = (*SYSTEM, "known", "rivals", "n_words")
 _LEADING = ("kind", "store", "word_set", "task", *CONDITION)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -73,7 +75,7 @@ def _differences(result: xr.Dataset) -> list[Record]:
     """`first` and `second` name what the two sides do not share with every other."""
     if "difference" not in result:
         return []
-    keys = [key for key in ("store", "measure", "features", "algorithm") if key in result.dims]
+    keys = [key for key in ("store", *SYSTEM) if key in result.dims]
     shared = {key: result[key].item() for key in keys if result.sizes[key] == 1}
     sides = {
         side: ("pair", [" ".join(names) for names in zip(*columns, strict=True)])

@@ -11,7 +11,7 @@ import dla_store
 from benchmarks import calibration
 from dla_store import InputError, records
 from dla_store.features import base
-from dla_store.stats import alignment, curriculum, draws, resampler
+from dla_store.stats import alignment, curriculum, draws, graphs, resampler
 from dla_store.trials.design import Design
 from dla_store.trials.matrices import among
 from tests import literal, plain
@@ -59,6 +59,7 @@ def literal_replicate(store, number, resample, used):
 )
 def test_bootstrap_matches_literal(store, tmp_path, monkeypatch, resample, full_cube, algorithm):
     monkeypatch.setattr(base, "_MOST_WORDS_A_BLOCK", 3)
+    monkeypatch.setattr(graphs, "_BLOCKS_A_STRIP", 2)
     monkeypatch.setattr(resampler, "_MOST_A_PASS", 2)
     dla_store.distances(store, full_cube=full_cube)
     used = np.array([0, 1, 2, 6, 8, 9, 10, 11, 12, 14, 17, 19])

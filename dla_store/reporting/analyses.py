@@ -7,7 +7,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from dla_store.records import shown
 from dla_store.reporting import paper
 from dla_store.reporting.held import (
-    CONDITION,
     Held,
     at_most_known,
     condition_of,
@@ -15,6 +14,7 @@ from dla_store.reporting.held import (
     uncontrolled,
 )
 from dla_store.reporting.style import COLOURS, Plot, dots, down_the_side, panels
+from dla_store.store.schema import SYSTEM
 from dla_store.trials.design import TASKS
 
 
@@ -100,7 +100,7 @@ def permutation_test(held: Held) -> Plot | None:
 
 
 def controls(held: Held) -> Plot | None:
-    apart = [*CONDITION, "word_digest"]
+    apart = [*SYSTEM, "word_digest"]
     rows = fullest(held.accuracies, "control", apart)
     if len(uncontrolled(rows)) == len(rows):
         return None

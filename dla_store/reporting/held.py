@@ -9,10 +9,9 @@ import xarray as xr
 
 from dla_store import records
 from dla_store.store.reader import Store
-from dla_store.store.schema import AMOUNTS
+from dla_store.store.schema import AMOUNTS, SYSTEM
 from dla_store.trials.material import combine
 
-CONDITION = ["measure", "features", "algorithm"]
 PAPERS = {"measure": "dst", "features": "colour+texton", "algorithm": "mirroring"}
 
 
@@ -35,7 +34,7 @@ class Held:
 
     def _records(self, name: str) -> list[records.Record]:
         settings = self.settings[name]
-        names = {key: [settings[key]] for key in CONDITION if key in settings}
+        names = {key: [settings[key]] for key in SYSTEM if key in settings}
         result: Any = combine([self.store.open(name)], names).assign_attrs(
             n_words=settings["n_words"]
         )
@@ -51,7 +50,7 @@ class Held:
     @cached_property
     def accuracies(self) -> pd.DataFrame:
         """From `evaluate` and `bootstrap` alike."""
-        columns = ["task", *CONDITION, "known", "rivals", "n_words", "accuracy", "low", "high"]
+        columns = ["task", *SYSTEM, "known", "rivals", "n_words", "accuracy", "low", "high"]
         both = pd.concat([self.table("bootstrap"), self.table("evaluate")], ignore_index=True)
         return both.reindex(columns=[*columns, "control", "word_digest", "result"])
 
@@ -93,4 +92,4 @@ def at_most_known(table: pd.DataFrame, apart: list[str]) -> pd.DataFrame:
 
 def condition_of(rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
-    return ", ".join(records.shown(first[key]) for key in CONDITION if key in rows)
+    return ", ".join(records.shown(first[key]) for key in SYSTEM if key in rows)

@@ -13,6 +13,7 @@ from dla_store.settings import Bootstrap
 from dla_store.stats import inference
 from dla_store.stats.resampler import Resampler
 from dla_store.stats.statistic import Accuracy
+from dla_store.store.schema import SYSTEM
 from dla_store.store.workspace import Workspace
 from dla_store.trials.experiment import Experiment
 from dla_store.trials.layout import by_task, counted, on_grid
@@ -21,7 +22,6 @@ from dla_store.trials.system import System
 log = logging.getLogger(__name__)
 
 FEWEST_TO_RESAMPLE = 8
-CONDITION = ("measure", "features", "algorithm")
 
 
 def bootstrap(
@@ -33,7 +33,7 @@ def bootstrap(
     more = {"replicates": settings.replicates, "resample": sorted(settings.resample)}
     result = experiment.results("bootstrap", partial(_build, experiment, settings), more)
     explain_degenerate(int(result["degenerate"].max()), settings.replicates)
-    return result.merge(differences(result, CONDITION), combine_attrs="override")
+    return result.merge(differences(result, SYSTEM), combine_attrs="override")
 
 
 def require_enough_words(count: int) -> None:

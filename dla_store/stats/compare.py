@@ -6,9 +6,10 @@ import xarray as xr
 
 from dla_store.errors import InputError, some
 from dla_store.settings import Compare
-from dla_store.stats.bootstrap import CONDITION, bootstrap, differences
+from dla_store.stats.bootstrap import bootstrap, differences
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
+from dla_store.store.schema import SYSTEM
 from dla_store.store.workspace import writing
 from dla_store.trials.design import FEWEST_WORDS
 from dla_store.trials.material import Material
@@ -50,7 +51,7 @@ def compare(stores: Sequence[Location], settings: Compare) -> xr.Dataset:
 
     shared = over(common)
     both = _joined([shared, over(None)], "word_set", ["common", "all"])
-    paired = differences(shared, ("store", *CONDITION))
+    paired = differences(shared, ("store", *SYSTEM))
     return both.merge(paired, join="outer", compat="override").drop_attrs(deep=False)
 
 

@@ -5,7 +5,6 @@ Each gives an array whose last axis is by replicate or permutation.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from operator import getitem
 
 import numpy as np
@@ -14,13 +13,14 @@ from dask.delayed import Delayed
 from dla_store.distance.graphs import upper_tiles
 from dla_store.execution.tasks import spans, task
 from dla_store.stats import draws
-from dla_store.stats.photos import Cube, Packed, Unpacker, resampled_block
+from dla_store.stats.photos import Cube, Packed, Unpacker, resampled_strip
 from dla_store.stats.statistic import Sample, Statistic
 from dla_store.trials.design import Purpose
 from dla_store.trials.matrices import Matrices, StoredMatrix, among, is_appearance, load
 
 DRAWS_A_TASK = 50
 _PACKED_GROUPS = 10
+_BLOCKS_A_STRIP = 8
 
 Stored = Mapping[str, StoredMatrix]
 
@@ -60,19 +60,19 @@ def bootstrapped(
     fixed = {path: m for path, m in stored.items() if not (cubes and is_appearance(path))}
     matrices = task("load-distances", load, fixed)
     copies = task("draw-words", draws.word_copies, resampling.seed, replicates, resampling.is_free)
-    blocks = _cube_blocks(cubes, resampling.seed, replicates, copies, groups)
+    strips = _cube_strips(cubes, resampling.seed, replicates, copies, groups)
     return [
         task(
             "score-replicates",
             _replicate,
             *(statistic, matrices, cubes, resampling, replicates.start, copies, group),
-            *(task("pick", getitem, block, index) for block in blocks),
+            *(task("pick", getitem, strip, index) for strip in strips),
         )
         for index, group in enumerate(groups)
     ]
 
 
-def _cube_blocks(
+def _cube_strips(
     cubes: Mapping[str, Cube], seed: int, replicates: slice, copies: Delayed, groups: list[slice]
 ) -> list[Delayed]:
     if not cubes:
@@ -80,11 +80,19 @@ def _cube_blocks(
     first = next(iter(cubes.values()))  # every feature uses the same slots, and so the same draws
     photos = [task("draw-photos", first.draw, seed, replicates, block) for block in first.blocks]
     drawn, blocks = task("mark-drawn", np.greater, copies, 0), first.blocks
-    resample = partial(resampled_block, groups=groups)
+    strips = [
+        (i, slice(j, j + _BLOCKS_A_STRIP))
+        for i in range(len(blocks))
+        for j in range(i, len(blocks), _BLOCKS_A_STRIP)
+    ]
     return [
-        task("resample-photos", resample, cube, blocks[i], blocks[j], photos[i], photos[j], drawn)
+        task(
+            "resample-photos",
+            resampled_strip,
+            *(cube, blocks[i], blocks[sides], groups, drawn, photos[i], *photos[sides]),
+        )
         for cube in (task("open-cube", getitem, cubes, name) for name in cubes)
-        for i, j in upper_tiles(blocks)
+        for i, sides in strips
     ]
 
 
@@ -116,9 +124,9 @@ def _replicate(
     first: int,
     copies: np.ndarray,
     group: slice,
-    *blocks: Packed,
+    *strips: list[Packed],
 ) -> np.ndarray:
-    unpackers = _unpackers(cubes, blocks)
+    unpackers = _unpackers(cubes, [block for strip in strips for block in strip])
     values, new_trials = [], "trials" in resampling.what
     for row in range(group.start, group.stop):
         words = np.flatnonzero(copies[row])

@@ -1,6 +1,6 @@
 """Appearance distances among the photos drawn, a block of the cube at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,12 +35,16 @@ class Cube:
         """Which of the words in use lie in a block."""
         return np.arange(*np.searchsorted(self.positions, [block.start, block.stop]))
 
-    def distances(self, rows: slice, columns: slice) -> np.ndarray:
+    def distances(self, rows: slice, sides: Sequence[slice]) -> Iterator[np.ndarray]:
+        """The block at these rows and each of the sides."""
         if self.stored is not None:
-            return np.asarray(self.stored[rows, :, columns].values)
+            yield from (self.stored[rows, :, columns].values for columns in sides)
+            return
         left = self.sets.read(rows)
-        right = left if rows == columns else self.sets.read(columns)
-        return self.sets.cube(similarities(left, right, is_diagonal=rows == columns), rows, columns)
+        for columns in sides:
+            right = left if rows == columns else self.sets.read(columns)
+            product = similarities(left, right, is_diagonal=rows == columns)
+            yield self.sets.cube(product, rows, columns)
 
     def centroids(self, block: slice, copies: np.ndarray) -> np.ndarray:
         """By replicate and word, the mean vector of the photos drawn."""
@@ -55,30 +59,34 @@ class Cube:
         )
 
 
-def resampled_block(
+def resampled_strip(
     cube: Cube,
     rows: slice,
-    columns: slice,
-    ours: np.ndarray,
-    theirs: np.ndarray,
-    is_drawn: np.ndarray,
+    sides: Sequence[slice],
     groups: Sequence[slice],
-) -> list[Packed]:
-    """For each group of replicates. `is_drawn` is by replicate and word in use."""
-    distances, size = cube.distances(rows, columns), cube.sets.smallest
-    forward = kernels.summed_nearest(distances, ours, theirs)
-    backward = forward
-    if rows != columns:
-        backward = kernels.summed_nearest(distances.transpose(2, 3, 0, 1), theirs, ours)
-    views = {"distance": (forward + backward.transpose(1, 0, 2)).transpose(2, 0, 1) / (2 * size)}
-    if "centroid_distance" in cube.views:
-        left, right = cube.centroids(rows, ours), cube.centroids(columns, theirs)
-        origin = left[0, 0]  # small numbers round less
-        views["centroid_distance"] = euclidean(left - origin, right - origin)
+    is_drawn: np.ndarray,
+    ours: np.ndarray,
+    *theirs: np.ndarray,
+) -> list[list[Packed]]:
+    """By group of replicates and side. `is_drawn` is by replicate and word in use."""
     in_store = np.zeros((len(is_drawn), len(cube.words)), bool)
     in_store[:, cube.positions] = is_drawn
-    wanted = in_store[:, rows, None] & in_store[:, None, columns]
-    return [{view: views[view][group][wanted[group]] for view in cube.views} for group in groups]
+    left = cube.centroids(rows, ours) if "centroid_distance" in cube.views else None
+    packed: list[list[Packed]] = [[] for _ in groups]
+    for columns, copies, distances in zip(sides, theirs, cube.distances(rows, sides), strict=True):
+        forward = backward = kernels.summed_nearest(distances, ours, copies)
+        if rows != columns:
+            backward = kernels.summed_nearest(distances.transpose(2, 3, 0, 1), copies, ours)
+        total = (forward + backward.transpose(1, 0, 2)).transpose(2, 0, 1)
+        views = {"distance": total / (2 * cube.sets.smallest)}
+        if left is not None:
+            origin = left[0, 0]  # small numbers round less
+            right = cube.centroids(columns, copies)
+            views["centroid_distance"] = euclidean(left - origin, right - origin)
+        wanted = in_store[:, rows, None] & in_store[:, None, columns]
+        for own, group in zip(packed, groups, strict=True):
+            own.append({view: views[view][group][wanted[group]] for view in cube.views})
+    return packed
 
 
 class Unpacker:

@@ -245,6 +245,8 @@ SCHEMA = {
         },
     ),
 }
+# The dimensions that say which learner a result is of.
+SYSTEM = ("measure", "features", "algorithm")
 # The dimensions that stand for whichever amount was swept.
 AMOUNTS = ("tokens", "images_per_word", "candidate_images")
 
