@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.stats import spearmanr
 
+from benchmarks.main_job import plain_photos
 from tests import literal, plain
 from tests.helpers import matrices, photo_sets, read
 
@@ -25,6 +26,16 @@ def _sets(store):
 def loaded(store):
     """The word distances, each feature's distances, and each feature's histograms."""
     return (*matrices(store), _sets(store))
+
+
+def ingest(corpus, photos):
+    plain.text_to_coals([corpus.read_text()], [own.name for own in photos.iterdir()])
+    plain_photos(photos)
+
+
+def distances(store):
+    np.corrcoef(read(store, "coals")["vector"])
+    list(map(plain.appearance, _sets(store)))
 
 
 def info(store):

@@ -92,9 +92,11 @@ def each():
     yield row("demo", cli("demo", data.fresh("demo")), "target 30 s")
     small, store = write_study(data.fresh("small")), data.fresh("small.zarr")
     other = data.fresh("api.zarr")
-    for verb, options in (("ingest", small), ("distances", {})):
+    inputs = [small["corpus"], small["images"]]
+    for verb, options, plainly in (("ingest", small, inputs), ("distances", {}, [store])):
         yield row(f"small: {verb}", cli(verb, store, **options))
-        yield row("  through the API", call(getattr(dla_store, verb), other, **options))
+        api = call(getattr(dla_store, verb), other, **options)
+        yield against("  through the API", api, call(getattr(baselines, verb), *plainly))
     yield from _each("small", store, small["images"])
     yield from _each("paper", data.paper_store(), data.photos())
 

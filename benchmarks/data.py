@@ -33,6 +33,13 @@ def kept(name, make):
     return path
 
 
+def warm(folder):
+    """The folder, once read, or whichever side is timed first would also pay for the disk."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        path.read_bytes()
+    return folder
+
+
 @cache
 def real_texts():
     return [lzma.decompress(path.read_bytes()) for path in sorted(REAL.glob("corpus/*/*.xz"))]

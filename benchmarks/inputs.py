@@ -92,7 +92,7 @@ def formats():
 
 
 def packings():
-    photos = data.photos(200)
+    photos = data.warm(data.photos(200))
     folder = call(dla_store.ingest, data.fresh("f.zarr"), images=photos)
     for kind in ("zip", "tar"):
         archive = shutil.make_archive(data.fresh("packed"), kind, photos)
@@ -139,7 +139,7 @@ def shapes():
         "2 million distinct forms": _large_vocabulary,
     }
     for name, make in texts.items():
-        folder = data.kept(make.__name__, make)
+        folder = data.warm(data.kept(make.__name__, make))
         ours = call(dla_store.ingest, data.fresh("f.zarr"), corpus=folder, words=data.word_list())
         yield against(name, ours, call(plain_text, folder, data.words()))
     photos = {
@@ -148,7 +148,7 @@ def shapes():
         "200 photos of 6 megapixels": (20, 10, (3000, 2000)),
     }
     for name, shape in photos.items():
-        folder = data.photos(*shape)
+        folder = data.warm(data.photos(*shape))
         ours = call(
             dla_store.ingest,
             data.fresh("f.zarr"),

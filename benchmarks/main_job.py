@@ -46,12 +46,12 @@ def products(left, count):
 
 
 def run():
-    corpus, photos, words = data.corpus(), data.photos(), data.word_list()
+    corpus, photos, words = data.warm(data.corpus()), data.warm(data.photos()), data.word_list()
     dla_store.demo(data.fresh("demo"))  # kernels compile once for an installation
     script = [sys.executable, "-c", "from benchmarks.main_job import plain_job; plain_job()"]
     with subprocess.Popen(script, stdout=subprocess.PIPE) as process, watching(process) as whole:
         text, histograms, _, curve = (Cost(cpu=float(s)) for s in process.communicate()[0].split())
-    store = data.fresh("main.zarr")
+    store, corpus, photos = data.fresh("main.zarr"), data.warm(corpus), data.warm(photos)
     yield against(
         "text to COALS", call(dla_store.ingest, store, corpus=corpus, words=words), text, "6x"
     )

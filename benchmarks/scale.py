@@ -87,6 +87,8 @@ def _scaling(n_tokens, n_words, n_permutations):
     with cluster(1) as (one, _), cluster(2) as (two, _):
         stores = {address: data.fresh(f"{n}.zarr") for n, address in enumerate((one, two))}
         for name, (verb, options) in stages.items():
+            for source in options.keys() & {"corpus", "images"}:
+                data.warm(options[source])
             alone, both = (call(verb, *at, prepare=_connected, **options) for at in stores.items())
             yield against(f"two workers, {n_words} words: {name}", both, alone, "1.7x", "wall")
 
