@@ -25,6 +25,7 @@ from dla_store.store.workspace import Step, Workspace
 CHOOSING = ("images_per_word", "min_images", "keep_duplicates", "colour_only", "homonyms")
 # A task is sent every file of its words, so those that it may never open take up room too.
 _SPARE_FILES_A_PHOTO = 5
+_BYTES_A_PHOTO = 16 << 10  # decoding this much takes about as long as all the work on a small photo
 
 
 def are_up_to_date(workspace: Workspace, settings: Ingest) -> bool:
@@ -162,9 +163,9 @@ class _Work:
                 groups.append([])
                 room = min(feature.photos_a_task for feature in needs[word])
             groups[-1].append(word)
-            n_files = len(self.files[word])
-            in_use = min(n_files, self.recipe.settings["images_per_word"])
-            room -= max(in_use, n_files // _SPARE_FILES_A_PHOTO)
+            in_use = self.files[word][: self.recipe.settings["images_per_word"]]
+            work = max(len(in_use), sum(file.size for file in in_use) // _BYTES_A_PHOTO)
+            room -= max(work, len(self.files[word]) // _SPARE_FILES_A_PHOTO)
         jobs, origins = [], dict[str, Origin]()
         for index, words in enumerate(groups):
             orders = [Order(self.files[word], needs[word]) for word in words]
