@@ -2,12 +2,16 @@
 
 import itertools
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import attrgetter
 
 from distributed import Client
 
 import dla_store
 from benchmarks import data
+from benchmarks.main_job import plain_photos
 from benchmarks.measure import against, call, cli, row
 from tests import servers
 
@@ -57,7 +61,7 @@ def large():
             timed("ingest", store, corpus=corpus, words=words),
             _size(store),
         )
-        yield row("330,000 photos", timed("ingest", store, images=photos), _size(store))
+        yield row("330,000 photos", timed("ingest", store, images=data.warm(photos)), _size(store))
         yield row("distances for 6,600 words", timed("distances", store), _size(store))
         yield row("their curve", timed("evaluate", store))
         shutil.rmtree(store)
@@ -69,8 +73,19 @@ def _connected(address, store):
 
 
 def two_workers():
-    yield from _scaling(400_000_000, data.PAPER_WORDS, 400)
-    yield from _scaling(BILLION, 1500, 200)
+    for sizes in ((400_000_000, data.PAPER_WORDS, 400), (BILLION, 1500, 200)):
+        yield _two_cores()
+        yield from _scaling(*sizes)
+
+
+def _two_cores():
+    """What a second core is worth on this machine, to processes that share nothing."""
+    job = partial(call, plain_photos, data.warm(data.photos(200)), 3)
+    with ThreadPoolExecutor() as pool:
+        both = max(
+            (run.result() for run in [pool.submit(job), pool.submit(job)]), key=attrgetter("wall")
+        )
+    return against("two plain processes, at once", both, job() * 2, clock="wall")
 
 
 def _scaling(n_tokens, n_words, n_permutations):

@@ -60,11 +60,10 @@ class PhotoSets:
         return PhotoSets(self.values, self.counts.clip(max=count), min(self.smallest, count), slots)
 
     def cube(self, similarity: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
-        """The distances behind a block of similarities, with NaN in the unused slots."""
+        """Turn a block of similarities, in place, into distances. Unused slots become NaN."""
         n_slots = self.n_slots
-        cube = np.maximum(1 - similarity, 0).reshape(
-            -1, n_slots, columns.stop - columns.start, n_slots
-        )
+        cube = similarity.reshape(-1, n_slots, columns.stop - columns.start, n_slots)
+        np.maximum(np.subtract(1, cube, out=cube), 0, out=cube)
         cube[np.arange(n_slots) >= self.counts[rows, None]] = np.nan
         cube[:, :, np.arange(n_slots) >= self.counts[columns, None]] = np.nan
         return np.asarray(cube)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dla_store.jit import kernel
 
-_LOW_BITS = np.uint64(0xFFFFFFFF)
+_HALF, _LOW_BITS = np.uint64(32), np.uint64(0xFFFFFFFF)
 
 
 def summed_nearest(cube: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -13,22 +13,33 @@ def summed_nearest(cube: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np
     `ours` and `theirs` count each photo's draws, by word, slot and replicate.
     """
     sums = np.zeros((len(ours), len(theirs), ours.shape[2]), np.float32)
-    slots, nearest = np.arange(cube.shape[3], dtype=np.uint64), np.empty(ours.shape[2], np.float32)
+    nearest, keys = np.empty(ours.shape[2], np.float32), np.empty(cube[:, :, 0].shape, np.uint64)
     for other, drawn in enumerate(theirs):
-        # The bits of distances sort as they do, NaN last, so one key holds a distance and its slot.
-        keys = cube[:, :, other].view(np.uint32).astype(np.uint64, order="C")
-        keys <<= np.uint64(32)
-        keys |= slots
+        _fill_keys(np.ascontiguousarray(cube[:, :, other]).view(np.uint32), keys)
         keys.sort(axis=2)
-        distances = (keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
-        _add_nearest(keys, distances, ours, drawn, nearest, sums, other)
+        _add_nearest(keys, ours, drawn, nearest, sums, other)
     return sums
+
+
+@kernel
+def _fill_keys(bits: np.ndarray, keys: np.ndarray) -> None:
+    """The bits of distances sort as they do, NaN last, so one key holds a distance and its slot."""
+    for word in range(len(keys)):
+        for photo in range(keys.shape[1]):
+            for slot in range(keys.shape[2]):
+                keys[word, photo, slot] = np.uint64(bits[word, photo, slot]) << _HALF | np.uint64(
+                    slot
+                )
+
+
+@kernel
+def _distance(key: np.uint64) -> np.float32:
+    return np.uint32(key >> _HALF).view(np.float32)
 
 
 @kernel
 def _add_nearest(
     keys: np.ndarray,
-    distances: np.ndarray,
     ours: np.ndarray,
     theirs: np.ndarray,
     nearest: np.ndarray,
@@ -39,8 +50,8 @@ def _add_nearest(
     unsettled, last = np.float32(np.inf), keys.shape[2] - 1
     for word in range(len(keys)):
         for photo in range(keys.shape[1]):
-            order, ranked = keys[word, photo], distances[word, photo]
-            if np.isnan(ranked[0]):
+            order = keys[word, photo]
+            if np.isnan(_distance(order[0])):
                 continue
             for replicate in range(len(nearest)):
                 nearest[replicate] = unsettled
@@ -48,7 +59,8 @@ def _add_nearest(
                 a, b, c, d = rank, min(rank + 1, last), min(rank + 2, last), min(rank + 3, last)
                 has_a, has_b = theirs[order[a] & _LOW_BITS], theirs[order[b] & _LOW_BITS]
                 has_c, has_d = theirs[order[c] & _LOW_BITS], theirs[order[d] & _LOW_BITS]
-                to_a, to_b, to_c, to_d = ranked[a], ranked[b], ranked[c], ranked[d]
+                to_a, to_b = _distance(order[a]), _distance(order[b])
+                to_c, to_d = _distance(order[c]), _distance(order[d])
                 left = np.int32(0)
                 for replicate in range(len(nearest)):
                     first = to_d if has_d[replicate] else unsettled
