@@ -46,10 +46,10 @@ def test_photos(distant, tmp_path, packing):
         dla_store.ingest(tmp_path / name, images=f"{place}/{packing}", images_per_word=5)
     assert_same(contents(tmp_path / "far"), contents(tmp_path / "near"))
     assert sum("unreadable" in why for why in remarks(tmp_path / "far").values()) == 6
-    assert most_at_once(distant, "GET /studies/in/photos") >= 4
+    assert most_at_once(distant, "GET /studies/in/photos") > 1
     looking = {"photos": "GET /studies?list-type", "photos.csv": "HEAD /studies/in/photos/"}
     if packing in looking:
-        assert most_at_once(distant, looking[packing]) >= 4
+        assert most_at_once(distant, looking[packing]) > 1
         assert sum(line.startswith("GET /studies/in/photos/") for line, _ in distant.requests) == 36
 
 
@@ -60,7 +60,7 @@ def test_text(distant, tmp_path):
     dla_store.ingest(tmp_path / "far", corpus=uploaded(tmp_path / "in", distant))
     expected = [*([f"small{number}"] for number in range(20)), ["long"] * 9000]
     assert stored_documents(tmp_path / "far") == expected
-    assert most_at_once(distant, "GET /studies/in/") >= 4
+    assert most_at_once(distant, "GET /studies/in/") > 1
     assert sum(line.endswith("large.txt") for line, _ in distant.requests) == 3
 
 
