@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from operator import attrgetter
 
+import dask
 from distributed import Client
 
 import dla_store
 from benchmarks import data
-from benchmarks.main_job import plain_photos
 from benchmarks.measure import against, call, cli, row
 from tests import servers
 
@@ -73,19 +73,25 @@ def _connected(address, store):
 
 
 def two_workers():
-    for sizes in ((400_000_000, data.PAPER_WORDS, 400), (BILLION, 1500, 200)):
-        yield _two_cores()
-        yield from _scaling(*sizes)
+    yield from two_cores()
+    yield from _scaling(400_000_000, data.PAPER_WORDS, 400)
+    yield from _scaling(BILLION, 1500, 200)
 
 
-def _two_cores():
-    """What a second core is worth on this machine, to processes that share nothing."""
-    job = partial(call, plain_photos, data.warm(data.photos(200)), 3)
-    with ThreadPoolExecutor() as pool:
-        both = max(
-            (run.result() for run in [pool.submit(job), pool.submit(job)]), key=attrgetter("wall")
-        )
-    return against("two plain processes, at once", both, job() * 2, clock="wall")
+def on_one_thread(verb, store, options):
+    with dask.config.set(scheduler="synchronous"):
+        getattr(dla_store, verb)(store, **options)
+
+
+def two_cores():
+    """What a second core is worth on this machine, with no cluster and nothing shared."""
+    for verb, options in {"evaluate": {"trials": "1M"}, "permute": {"permutations": 200}}.items():
+        original = data.paper_store()
+        copies = [shutil.copytree(original, data.fresh(f"{n}.zarr")) for n in range(2)]
+        job = partial(call, on_one_thread, verb, options=options)
+        with ThreadPoolExecutor() as pool:
+            both = max(pool.map(job, copies), key=attrgetter("wall"))
+        yield against(f"{verb} in two separate processes", both, job(original) * 2, clock="wall")
 
 
 def _scaling(n_tokens, n_words, n_permutations):
