@@ -6,14 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from dla_store.inputs.files import File
+from dla_store.inputs.files import BYTES_A_REQUEST, File
 from dla_store.urls import is_served
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _AT_ONCE = 8
-_LARGEST_FETCHED = 4 << 20
 
 
 def ahead(
@@ -38,7 +37,7 @@ def fetched(files: Sequence[File]) -> Iterator[File]:
 
 
 def _with_content(file: File) -> File:
-    if file.size > _LARGEST_FETCHED or not is_served(file.url):
+    if file.size > BYTES_A_REQUEST or not is_served(file.url):
         return file
     # After a fault the file's reader meets it again, and says what it means there.
     with suppress(Exception), file.open_raw() as raw:

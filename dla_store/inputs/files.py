@@ -22,8 +22,9 @@ except ImportError:  # before Python 3.14
 
 MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 512 << 20
+BYTES_A_REQUEST = 4 << 20
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
-_LOCAL_BUFFER, _REMOTE_BUFFER = 1 << 18, 1 << 22
+_LOCAL_BUFFER = 1 << 18
 _ZIP_HEADER, _LONGEST_ZIP_FIELDS = struct.Struct("<26xHH"), 1 << 17
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -73,7 +74,7 @@ class File(NamedTuple):
         if self.content is not None:
             return io.BytesIO(self.content)
         location = self.location
-        buffer = _LOCAL_BUFFER if location.is_local else _REMOTE_BUFFER
+        buffer = _LOCAL_BUFFER if location.is_local else BYTES_A_REQUEST
         if self.zipped is None:
             if self.size > buffer:
                 return _Buffered(_Range(location, self.start, self.size), buffer)

@@ -133,7 +133,7 @@ def _beside(location: Location, path: str, other: str) -> str:
 def _file(name: str, url: str, facts: Facts) -> File:
     if facts.get("size") is None:
         raise InputError(f"The size of {Location(url)} is not known. Download it first.")
-    version = facts.get(next(filter(facts.__contains__, _VERSION_KEYS), ""), "")
+    version = next((facts[key] for key in _VERSION_KEYS if key in facts), "")
     if url.startswith("http"):
         name = name.partition("?")[0]
     # A name that is not valid Unicode could not be stored.

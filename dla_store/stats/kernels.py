@@ -27,9 +27,8 @@ def _fill_keys(bits: np.ndarray, keys: np.ndarray) -> None:
     for word in range(len(keys)):
         for photo in range(keys.shape[1]):
             for slot in range(keys.shape[2]):
-                keys[word, photo, slot] = np.uint64(bits[word, photo, slot]) << _HALF | np.uint64(
-                    slot
-                )
+                high = np.uint64(bits[word, photo, slot]) << _HALF
+                keys[word, photo, slot] = high | np.uint64(slot)
 
 
 @kernel

@@ -63,7 +63,7 @@ def _blocks(segments: list[Segment], settings: Ingest) -> Iterator[tuple[bytes, 
         size = 0
         run = list(alike)
         for segment, file in zip(run, fetched([each.file for each in run]), strict=True):
-            for text in _texts(file, segment, settings):
+            for text in _texts(segment._replace(file=file), settings):
                 pending.append(text)
                 if (size := size + len(text)) >= _BLOCK:
                     yield _encoded(pending, settings), table, file
@@ -71,14 +71,14 @@ def _blocks(segments: list[Segment], settings: Ingest) -> Iterator[tuple[bytes, 
         yield _encoded(pending, settings), table, file
 
 
-def _texts(file: File, segment: Segment, settings: Ingest) -> Iterator[str]:
+def _texts(segment: Segment, settings: Ingest) -> Iterator[str]:
     check_opening = segment.starts_file and segment.format == "text" and not settings.format
-    for text in FORMATS[segment.format].read(file, settings):
+    for text in FORMATS[segment.format].read(segment.file, settings):
         if check_opening and text:
             check_opening = False
             if found := _OPENINGS.match(text.lstrip()):
                 raise InputError(
-                    f"{file} is named as plain text, but starts like {found.lastgroup}. "
+                    f"{segment.file} is named as plain text, but starts like {found.lastgroup}. "
                     f"Say which it is, with --format {found.lastgroup} or --format text."
                 )
         yield text
