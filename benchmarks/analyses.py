@@ -9,8 +9,8 @@ from benchmarks import data
 from benchmarks.measure import against, call, cli, row
 from dla_store.distance import graphs
 from dla_store.distance.measures import hypernyms
-from dla_store.inputs import hierarchy
-from dla_store.inputs.wordnet import open_wordnet
+from dla_store.ingestion.wordnet import hierarchy
+from dla_store.ingestion.wordnet.database import open_wordnet
 from tests.helpers import REAL, matrices, read
 
 MODEL = "facebook/dinov2-small"
@@ -83,7 +83,7 @@ def rsatoolbox_bootstrap(model, rdms):
 def _network(count):
     import torch
 
-    from dla_store.features.encoder import BATCH, Network
+    from dla_store.ingestion.features.encoder import BATCH, Network
 
     torch.set_num_threads(1)
     return Network(MODEL, "", None).model, [torch.zeros(BATCH, 3, 224, 224)] * (count // BATCH)

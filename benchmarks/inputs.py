@@ -18,7 +18,7 @@ import dla_store
 from benchmarks import data
 from benchmarks.main_job import plain_photos, plain_text
 from benchmarks.measure import against, call, row
-from dla_store.images.decode import decode
+from dla_store.ingestion.photos.decode import decode
 from tests import plain, servers
 from tests.helpers import saved, write
 

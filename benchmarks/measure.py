@@ -17,7 +17,12 @@ from threadpoolctl import threadpool_limits
 from tests.helpers import command
 from tests.servers import family
 
-_IMPORTED_FIRST = ("dla_store.ingestion", "dla_store.stats.compare", "distributed", "tests.plain")
+_IMPORTED_FIRST = (
+    "dla_store.ingestion.stages",
+    "dla_store.stats.compare",
+    "distributed",
+    "tests.plain",
+)
 
 
 @dataclass

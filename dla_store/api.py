@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 def ingest(store: Where, **options: Any) -> "xr.Dataset":
     """Read a corpus, photos and a word list into a store. Returns what `info` does."""
-    from dla_store.ingestion import ingest
+    from dla_store.ingestion.stages import ingest
 
     chosen = settings.Ingest.parse(options)
     with _writing(store, create=True) as workspace:

@@ -9,13 +9,14 @@ from dla_store import settings
 from dla_store.cli import COMMANDS
 from dla_store.cli.options import options_of
 from dla_store.store import catalog, schema
+from dla_store.store.schema.kinds import Group
 
 ROOT = Path(__file__).parents[1]
 
 
 def datasets():
     lines = []
-    for name, group in [*schema.SCHEMA.items(), ("any dataset", schema.Group("", schema.REMARKS))]:
+    for name, group in [*schema.SCHEMA.items(), ("any dataset", Group("", schema.REMARKS))]:
         lines += [f"### `{name}`" if group.meaning else "### In any dataset", "", group.meaning, ""]
         if group.variables:
             lines += ["| Variable | Dimensions | Type | Meaning |", "|---|---|---|---|"]

@@ -55,7 +55,8 @@ def test_a_normal_run_is_quiet_and_its_records_are_flat(inputs, tmp_path):
 
 CTRL_C_WHILE_DELETING = """
 import signal, time
-from dla_store import api, cli
+from dla_store import api
+from dla_store import cli
 
 class Doomed:
     def __del__(self):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dla_store
-from dla_store.vectors import counting, kernels, tally
+from dla_store.ingestion.coals import counting, kernels, tally
 from tests import plain
 from tests.helpers import read, remarks, write
 

@@ -11,21 +11,22 @@ import dla_store
 from dla_store import InputError
 from dla_store.distance import graphs, stages
 from dla_store.distance.measures import MEASURES, hypernyms, ngd, svd
-from dla_store.features import base
-from dla_store.inputs.wordnet import open_wordnet
+from dla_store.ingestion.coals import counting
+from dla_store.ingestion.coals.language import function_words
+from dla_store.ingestion.features import base
+from dla_store.ingestion.tables import word_vectors as imported
+from dla_store.ingestion.text import graphs as text_graphs
+from dla_store.ingestion.text.numbering import Part
+from dla_store.ingestion.text.tokens import tokenise
+from dla_store.ingestion.wordnet.database import open_wordnet
 from dla_store.settings import Measures
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.store.scratch import Scratch
-from dla_store.text import graphs as text_graphs
-from dla_store.text.numbering import Part
-from dla_store.text.tokens import tokenise
 from dla_store.trials import graphs as trial_graphs
 from dla_store.trials.design import Design, Point
 from dla_store.trials.matrices import StoredMatrix
 from dla_store.trials.system import System
-from dla_store.vectors import counting, imported
-from dla_store.vectors.language import function_words
 from tests import literal, plain
 from tests.helpers import photo_sets, read, remarks, write
 

@@ -9,8 +9,8 @@ import dask
 import pytest
 
 import dla_store
+from dla_store.ingestion.text import numbering, pieces
 from dla_store.store import workspace
-from dla_store.text import numbering, pieces
 from tests import plain, servers
 from tests.faults import assert_whole_or_absent, kill_midway
 from tests.helpers import REPOSITORY, assert_same, command, contents, stored_documents

@@ -10,7 +10,7 @@ from scipy.cluster.vq import vq
 
 import dla_store
 from dla_store import InputError
-from dla_store.features import colour, kernels, sift
+from dla_store.ingestion.features import colour, kernels, sift
 from tests import plain
 from tests.helpers import library, photo, read, saved, write
 

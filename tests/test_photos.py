@@ -8,9 +8,9 @@ from PIL import Image, ImageOps
 
 import dla_store
 from dla_store import InputError
-from dla_store.images import decode as decoding
-from dla_store.images.decode import UnreadableError, decode
-from dla_store.images.kernels import signature
+from dla_store.ingestion.photos import decode as decoding
+from dla_store.ingestion.photos.decode import UnreadableError, decode
+from dla_store.ingestion.photos.kernels import signature
 from tests.helpers import photo, read, remarks, saved, write
 
 WORDS = ("cat", "ice cream", "owl")

@@ -149,7 +149,7 @@ def test_the_paper_s_pipeline_and_the_one_beyond(tmp_path, wordnet):
 
 
 def test_the_public_pipeline_downloads_once(tmp_path, web, wordnet):
-    from dla_store.inputs.wordnet import open_wordnet
+    from dla_store.ingestion.wordnet.database import open_wordnet
 
     names = ["apple", "bear", "bridge", "cat", "dog", "lemon", "lion", "owl", "piano", "snake"]
     inputs = write_study(tmp_path, len(names), names=names)

@@ -10,7 +10,7 @@ from scipy import stats
 import dla_store
 from benchmarks import calibration
 from dla_store import InputError, records
-from dla_store.features import base
+from dla_store.ingestion.features import base
 from dla_store.stats import alignment, curriculum, draws, graphs, resampler
 from dla_store.trials.design import Design
 from dla_store.trials.matrices import among
@@ -165,7 +165,7 @@ def test_breakdown_matches_literal(store):
 
 
 def test_breakdown_with_missing_facts(store, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("dla_store.inputs.wordnet.find_wordnet", lambda _: None)
+    monkeypatch.setattr("dla_store.ingestion.wordnet.database.find_wordnet", lambda _: None)
     rows = [f"{word},{'NA' if n < 3 else n % 4},1" for n, word in enumerate(words_of(store))]
     dla_store.ingest(
         store, words=write(tmp_path / "w.csv", "\n".join(["word,aoa,one", *rows])), overwrite=True

@@ -16,7 +16,7 @@ import xarray as xr
 import dla_store
 from dla_store import InputError
 from dla_store.distance.stages import appearance
-from dla_store.features.texton import Texton
+from dla_store.ingestion.features.texton import Texton
 from dla_store.store import commit, schema
 from dla_store.store.location import Location
 from dla_store.store.workspace import writing

@@ -5,12 +5,12 @@ import pytest
 
 import dla_store
 from dla_store import InputError, records, synthetic
+from dla_store.ingestion.coals import counting
+from dla_store.ingestion.coals.text import Source, cut
 from dla_store.stats.sweep import photo_order
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.trials.design import Purpose
-from dla_store.vectors import counting
-from dla_store.vectors.text import Source, cut
 from tests import literal, plain
 from tests.helpers import matrices, photo_sets, read, stored_documents, write
 

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 
 import dla_store
 from dla_store import InputError
-from dla_store.inputs import files
+from dla_store.ingestion.files import file as files
+from dla_store.ingestion.text import kernels, numbering, pieces, tokens
+from dla_store.ingestion.text.formats import plain as plain_format
 from dla_store.labels import natural_order
-from dla_store.text import kernels, numbering, pieces, tokens
-from dla_store.text.formats import plain as plain_format
 from tests import plain
 from tests.helpers import documents_of, remarks, write
 

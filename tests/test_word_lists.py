@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dla_store import InputError
-from dla_store.inputs.word_list import columns_of, read_word_list, words_of
+from dla_store.ingestion.tables.word_list import columns_of, read_word_list, words_of
 from tests.helpers import read, write
 
 ROWS = [

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from dla_store.core.tasks import spans
 from dla_store.distance.graphs import BLOCKS_A_TILE
 from dla_store.distance.photos import PhotoSets, compare
 from dla_store.distance.stages import feature_dataset, photo_sets
 from dla_store.errors import InputError
-from dla_store.execution.tasks import spans
-from dla_store.features import requested_features
-from dla_store.features.base import Feature, values_of
-from dla_store.images.folders import is_photo
-from dla_store.images.selection import Photo, choose
-from dla_store.inputs.archives import expand
-from dla_store.inputs.files import File
-from dla_store.inputs.listing import list_files
+from dla_store.ingestion.features import requested_features
+from dla_store.ingestion.features.base import Feature, values_of
+from dla_store.ingestion.files.archives import expand
+from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.listing import list_files
+from dla_store.ingestion.photos.folders import is_photo
+from dla_store.ingestion.photos.selection import Photo, choose
 from dla_store.settings import Ingest
 from dla_store.store.location import Location
 from dla_store.store.reader import Store

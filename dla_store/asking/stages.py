@@ -8,11 +8,11 @@ import xarray as xr
 
 from dla_store.asking import photos as asked_photos
 from dla_store.asking.words import distances_to_known
+from dla_store.core.tasks import spans
 from dla_store.distance.stages import appearance
 from dla_store.errors import InputError, some
-from dla_store.execution.tasks import spans
-from dla_store.images.selection import Photo
-from dla_store.inputs.word_list import words_of
+from dla_store.ingestion.photos.selection import Photo
+from dla_store.ingestion.tables.word_list import words_of
 from dla_store.labels import identity, label
 from dla_store.settings import Ask, Name
 from dla_store.store.location import Location

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from dask.delayed import Delayed
 
+from dla_store.core.run import compute
+from dla_store.core.tasks import spans
 from dla_store.distance.measures import measure_named
 from dla_store.errors import InputError, some
-from dla_store.execution.run import compute
-from dla_store.execution.tasks import spans
+from dla_store.ingestion.coals.text import Source
 from dla_store.settings import Measures
 from dla_store.store.reader import Store
-from dla_store.vectors.text import Source
 
 _WORDS_A_READ = 1024
 

@@ -117,7 +117,7 @@ def _run(
 
         from dla_store import records
         from dla_store.cli import tables
-        from dla_store.execution.cluster import cluster_on_demand
+        from dla_store.cli.cluster import cluster_on_demand
         from dla_store.store.location import Location
 
         stack.enter_context(cluster_on_demand(cluster))

@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
+from dla_store.core.tasks import lengths, spans, task, tiled
 from dla_store.distance.photos import PhotoSets, compare
 from dla_store.errors import InputError
-from dla_store.execution.tasks import lengths, spans, task, tiled
 
 WORDS_A_TILE = 1024
 BLOCKS_A_TILE = 4

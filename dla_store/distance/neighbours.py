@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
+from dla_store.core.tasks import spans
 from dla_store.distance.vectors import Cosines
 from dla_store.errors import InputError, suggestion
-from dla_store.execution.tasks import spans
-from dla_store.inputs.word_list import words_of
+from dla_store.ingestion.tables.word_list import words_of
 from dla_store.labels import identity
 from dla_store.settings import Neighbours
 from dla_store.store.location import Location

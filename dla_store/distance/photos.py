@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from dla_store.core.tasks import spans
 from dla_store.distance import kernels
 from dla_store.distance.vectors import euclidean, unit_rows
-from dla_store.execution.tasks import spans
-from dla_store.features.base import words_a_block
+from dla_store.ingestion.features.base import words_a_block
 
 _MOST_BLOCKS_JOINED = 8
 

@@ -8,8 +8,8 @@ from dla_store.distance import graphs
 from dla_store.distance.measures import measure_named
 from dla_store.distance.photos import PhotoSets
 from dla_store.errors import InputError, suggestion
-from dla_store.features.base import values_of
-from dla_store.inputs.word_list import words_of
+from dla_store.ingestion.features.base import values_of
+from dla_store.ingestion.tables.word_list import words_of
 from dla_store.settings import Distances, Measures
 from dla_store.store.reader import Store
 from dla_store.store.recipe import Recipe

@@ -8,8 +8,8 @@ import yaml
 
 from dla_store import settings
 from dla_store.errors import InputError, suggestion
-from dla_store.inputs.listing import one_file
-from dla_store.inputs.tables import read_text
+from dla_store.ingestion.files.listing import one_file
+from dla_store.ingestion.tables.reader import read_text
 from dla_store.store.location import Location
 from dla_store.urls import absolute
 

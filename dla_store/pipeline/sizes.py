@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 from dla_store import settings
 from dla_store.distance.stages import appearance_bytes, parts_of
-from dla_store.features.colour import Colour
-from dla_store.features.sift import Sift
-from dla_store.features.texton import Texton
-from dla_store.images import folders
-from dla_store.images.batches import THUMBNAILS_SHAPE
-from dla_store.inputs.archives import expand, is_packed_tar
-from dla_store.inputs.listing import list_files
-from dla_store.inputs.word_list import read_word_list
+from dla_store.ingestion.features.batches import THUMBNAILS_SHAPE
+from dla_store.ingestion.features.colour import Colour
+from dla_store.ingestion.features.sift import Sift
+from dla_store.ingestion.features.texton import Texton
+from dla_store.ingestion.files.archives import expand, is_packed_tar
+from dla_store.ingestion.files.listing import list_files
+from dla_store.ingestion.photos import folders
+from dla_store.ingestion.tables.word_list import read_word_list
+from dla_store.ingestion.text.pieces import TYPICAL_COMPRESSION
+from dla_store.ingestion.text.stages import BYTES_A_BYTE
 from dla_store.pipeline.definition import Pipeline
 from dla_store.pipeline.downloads import is_web
 from dla_store.store.index import Index
 from dla_store.store.reader import Store
-from dla_store.text.pieces import TYPICAL_COMPRESSION
-from dla_store.text.stages import BYTES_A_BYTE
 
 _TYPICAL_EMBEDDING = 768
 

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
-from dla_store.features.colour import TERMS, colour_map
-from dla_store.features.texton import OBIFS, Texton
-from dla_store.inputs.word_list import words_of
+from dla_store.ingestion.features.colour import TERMS, colour_map
+from dla_store.ingestion.features.texton import OBIFS, Texton
+from dla_store.ingestion.tables.word_list import words_of
 from dla_store.reporting.held import PAPERS, Held
 from dla_store.reporting.style import Plot, literal, look, panels
 from dla_store.store.reader import Store

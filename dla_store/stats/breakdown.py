@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import stdtrit
 
-from dla_store.distance.taxonomy import HOW_TO_GIVE, word_facts
 from dla_store.errors import InputError, some, suggestion
+from dla_store.ingestion.wordnet.taxonomy import HOW_TO_GIVE, word_facts
 from dla_store.settings import Breakdown
 from dla_store.stats import inference
 from dla_store.stats.bootstrap import explain_degenerate, require_enough_words

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
+from dla_store.core.run import compute
+from dla_store.core.tasks import spans, task
 from dla_store.errors import InputError
-from dla_store.execution.run import compute
-from dla_store.execution.tasks import spans, task
 from dla_store.settings import Curriculum
 from dla_store.stats.graphs import DRAWS_A_TASK
 from dla_store.store.workspace import Workspace

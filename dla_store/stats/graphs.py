@@ -10,8 +10,8 @@ from operator import getitem
 import numpy as np
 from dask.delayed import Delayed
 
+from dla_store.core.tasks import spans, task
 from dla_store.distance.graphs import upper_tiles
-from dla_store.execution.tasks import spans, task
 from dla_store.stats import draws
 from dla_store.stats.photos import Cube, Packed, Unpacker, resampled_strip
 from dla_store.stats.statistic import Sample, Statistic

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from dla_store.core.tasks import lengths, spans
 from dla_store.distance.photos import PhotoSets, similarities
 from dla_store.distance.vectors import euclidean
-from dla_store.execution.tasks import lengths, spans
 from dla_store.stats import draws, kernels
 
 # A view's values in one block for some replicates, between the words drawn only, end to end.

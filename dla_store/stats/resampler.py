@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from dask.delayed import Delayed
 
+from dla_store.core.run import compute
+from dla_store.core.tasks import spans
 from dla_store.distance.stages import photo_sets
-from dla_store.execution.run import compute
-from dla_store.execution.tasks import spans
-from dla_store.inputs.word_list import words_of
+from dla_store.ingestion.tables.word_list import words_of
 from dla_store.stats import graphs
 from dla_store.stats.photos import Cube
 from dla_store.stats.statistic import Statistic

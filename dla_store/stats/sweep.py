@@ -8,14 +8,15 @@ import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
+from dla_store.core.run import compute
+from dla_store.core.tasks import in_one_piece, task
 from dla_store.distance import graphs
 from dla_store.distance.measures import MEASURES, measure_named
 from dla_store.distance.measures.base import OfText
 from dla_store.distance.stages import photo_sets
 from dla_store.errors import InputError
-from dla_store.execution.run import compute
-from dla_store.execution.tasks import in_one_piece, task
-from dla_store.inputs.word_list import words_of
+from dla_store.ingestion.coals.text import Source, Text
+from dla_store.ingestion.tables.word_list import words_of
 from dla_store.settings import Sweep, option
 from dla_store.stats import inference
 from dla_store.store.schema import AMOUNTS
@@ -26,7 +27,6 @@ from dla_store.trials.experiment import Experiment
 from dla_store.trials.layout import by_task, counted
 from dla_store.trials.matrices import Matrices, among, load
 from dla_store.trials.system import System
-from dla_store.vectors.text import Source, Text
 
 _PAIRS_A_GRAPH = 5_000_000
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dla_store.execution.run import compute
-from dla_store.execution.tasks import task
+from dla_store.core.run import compute
+from dla_store.core.tasks import task
 from dla_store.store.location import Location
 
 CLAIM = "claim"

@@ -12,10 +12,11 @@ import zarr
 from dask.task_spec import Task, TaskRef
 from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
-from dla_store.execution.run import merged_graph, runner
+from dla_store.core.run import merged_graph, runner
 from dla_store.store import schema
 from dla_store.store.index import METADATA, Node, group_node
 from dla_store.store.location import Location
+from dla_store.store.schema.kinds import Variable
 
 # All-zero chunks are written too, so that a missing file always means missing data.
 _WRITE_EVERYTHING: Any = {"write_empty_chunks": True}
@@ -92,7 +93,7 @@ def _coordinates(dataset: xr.Dataset, key: str) -> list[str]:
 def _create(
     location: Location,
     variable: xr.Variable,
-    declared: schema.Variable | None,
+    declared: Variable | None,
     coordinates: list[str],
 ) -> "zarr.Array[Any]":
     blocks = [max(sizes) for sizes in variable.chunks] if variable.chunks else variable.shape

@@ -7,9 +7,9 @@ import xarray as xr
 import zarr
 from dask.delayed import Delayed
 
+from dla_store.core.run import compute, runner
+from dla_store.core.tasks import spans, task
 from dla_store.errors import InputError
-from dla_store.execution.run import compute, runner
-from dla_store.execution.tasks import spans, task
 from dla_store.store.index import METADATA, Node, members_of
 from dla_store.store.location import Location
 from dla_store.store.reader import Store

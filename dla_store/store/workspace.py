@@ -9,8 +9,8 @@ from importlib.metadata import version
 
 import xarray as xr
 
+from dla_store.core.run import loaded, runner, running_with
 from dla_store.errors import InputError
-from dla_store.execution.run import loaded, runner, running_with
 from dla_store.store import commit, lock
 from dla_store.store.index import METADATA, Index, group_node, members_of
 from dla_store.store.location import PARTIAL, Location

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dla_store.distance.taxonomy import require_categories
 from dla_store.errors import InputError
+from dla_store.ingestion.wordnet.taxonomy import require_categories
 from dla_store.settings import Condition
 from dla_store.store.recipe import digest
 from dla_store.store.workspace import Workspace

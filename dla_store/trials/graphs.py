@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
-from dla_store.execution.tasks import spans, task, tiled
+from dla_store.core.tasks import spans, task, tiled
 from dla_store.trials import scoring
 from dla_store.trials.algorithms import algorithm_named
 from dla_store.trials.algorithms.base import Learner

@@ -11,7 +11,7 @@ import xarray as xr
 
 from dla_store.distance import stages as distances
 from dla_store.errors import InputError, some
-from dla_store.inputs.word_list import read_words, words_of
+from dla_store.ingestion.tables.word_list import read_words, words_of
 from dla_store.labels import identity
 from dla_store.settings import Comparison, option
 from dla_store.store.recipe import Recipe, digest

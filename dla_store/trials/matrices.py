@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from dla_store.core.tasks import spans
 from dla_store.errors import InputError
-from dla_store.execution.tasks import spans
 
 _ROWS_A_READ = 1056
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from dla_store.execution.tasks import spans
+from dla_store.core.tasks import spans
 from dla_store.trials import kernels
 from dla_store.trials.algorithms.base import Learner
 from dla_store.trials.design import Design, Point

@@ -7,13 +7,13 @@ from typing import Any
 
 from dask.delayed import Delayed
 
+from dla_store.core.tasks import task
 from dla_store.distance.graphs import Distances
-from dla_store.execution.tasks import task
-from dla_store.inputs import wordnet
+from dla_store.ingestion.coals.text import Source, Text
+from dla_store.ingestion.wordnet import database as wordnet
 from dla_store.settings import Measures
 from dla_store.store.reader import Store
 from dla_store.store.remarks import Remark
-from dla_store.vectors.text import Source, Text
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import xarray as xr
 from dla_store.distance.graphs import Distances
 from dla_store.distance.measures.base import Measure, Measured
 from dla_store.distance.vectors import Cosines
+from dla_store.ingestion.coals.text import Text
 from dla_store.settings import Measures
 from dla_store.store.reader import Store
-from dla_store.vectors.text import Text
 
 
 def _measure(dataset: str, store: Store, listed: list[str], _: Measures) -> Measured:

@@ -8,10 +8,10 @@ import numpy as np
 from dla_store.distance.measures.base import Measure, Measured
 from dla_store.distance.measures.ngd import GoogleDistances
 from dla_store.errors import InputError
-from dla_store.inputs.files import File
-from dla_store.inputs.listing import listing_digest, one_file
-from dla_store.inputs.tables import read_table
-from dla_store.inputs.word_list import typed_column
+from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.listing import listing_digest, one_file
+from dla_store.ingestion.tables.reader import read_table
+from dla_store.ingestion.tables.word_list import typed_column
 from dla_store.labels import identity
 from dla_store.settings import Measures
 from dla_store.store.reader import Store

@@ -13,7 +13,7 @@ from dla_store.distance.graphs import Distances
 from dla_store.distance.measures.base import wordnet_measure
 from dla_store.distance.measures.senses import ClosestSenses
 from dla_store.errors import InputError
-from dla_store.inputs import hierarchy
+from dla_store.ingestion.wordnet import hierarchy
 from dla_store.jit import kernel
 
 _UNRELATED = np.float32(np.inf)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from dla_store.distance.graphs import Distances
 from dla_store.distance.measures.base import corpus_measure
-from dla_store.vectors.text import Text, cut
+from dla_store.ingestion.coals.text import Text, cut
 
 PAGE = 500
 _FEWEST_TOGETHER = 0.5

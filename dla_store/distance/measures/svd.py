@@ -8,7 +8,7 @@ from scipy import sparse
 from dla_store.distance.graphs import Distances
 from dla_store.distance.measures.base import corpus_measure
 from dla_store.distance.measures.dst import correlations, seen_vectors
-from dla_store.vectors.text import Text
+from dla_store.ingestion.coals.text import Text
 
 DIMENSIONS, COMMON_WORDS = 800, 15_000
 _SPARE_DIMENSIONS, _ITERATIONS = 100, 3

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dla_store.core.tasks import spans
 from dla_store.distance.graphs import Distances
 from dla_store.distance.measures.base import wordnet_measure
 from dla_store.distance.measures.senses import ClosestSenses
-from dla_store.execution.tasks import spans
-from dla_store.inputs import hierarchy
-from dla_store.text.tokens import tokenise
-from dla_store.vectors.language import function_words
+from dla_store.ingestion.coals.language import function_words
+from dla_store.ingestion.text.tokens import tokenise
+from dla_store.ingestion.wordnet import hierarchy
 
 _LINKS = (
     *("hypernyms", "instance_hypernyms", "hyponyms", "instance_hyponyms"),

@@ -1,1 +1,0 @@
-"""Building Dask tasks and running them."""

@@ -1,0 +1,1 @@
+"""Finds and reads files, on disk, in archives and on servers."""

@@ -1,0 +1,45 @@
+"""Overlaps requests to a server, since each of them mostly waits."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from dla_store.ingestion.files.file import BYTES_A_REQUEST, File
+from dla_store.urls import is_served
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_AT_ONCE = 8
+
+
+def ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], urls: Iterable[str]
+) -> Iterator[Result]:
+    """`map`, with several calls under way at once if any of the URLs is on a server."""
+    if not any(map(is_served, urls)):
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        started: deque[Future[Result]] = deque()
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) == _AT_ONCE:
+                yield started.popleft().result()
+        yield from (call.result() for call in started)
+
+
+def fetched(files: Sequence[File]) -> Iterator[File]:
+    """The files in order, with the bytes of those that are small and on a server."""
+    return ahead(_with_content, files, (file.url for file in files))
+
+
+def _with_content(file: File) -> File:
+    if file.size > BYTES_A_REQUEST or not is_served(file.url):
+        return file
+    # After a fault the file's reader meets it again, and says what it means there.
+    with suppress(Exception), file.open_raw() as raw:
+        return file._replace(content=raw.read())
+    return file

@@ -1,0 +1,1 @@
+"""Pretrained models of photos and of language. They need the `encoder` extra."""

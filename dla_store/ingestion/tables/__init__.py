@@ -1,0 +1,1 @@
+"""Word lists, word vectors and other tables, as people save them."""

@@ -1,0 +1,52 @@
+"""The lazy corpus dataset."""
+
+from operator import itemgetter
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from dla_store.core.tasks import stacked, task
+from dla_store.ingestion.text import numbering
+from dla_store.store.scratch import Scratch
+
+TOKENS_A_SHARD = 1 << 22
+ENTRIES_A_SHARD = 1 << 20
+
+
+def corpus(parts: list[numbering.Part], n_entries: int, scratch: Scratch) -> xr.Dataset:
+    """The numbered parts as one stream."""
+    sizes = [part.n_tokens for part in parts if part.n_tokens]
+    streams = [
+        task("renumber-tokens", numbering.load_stream, p, scratch) for p in parts if p.n_tokens
+    ]
+    tokens, openings = ([task("pick", itemgetter(i), both) for both in streams] for i in (0, 1))
+    vocabulary = task("load-vocabulary", numbering.load_vocabulary, scratch)
+    columns = {"form": object, "lemma": object, "occurrences": np.int64}
+    by_entry = {
+        name: ("entry", stacked([task(name, itemgetter(i), vocabulary)], [n_entries], [], dtype))
+        for i, (name, dtype) in enumerate(columns.items())
+    }
+    by_position = {
+        "token": ("position", stacked(tokens, sizes, [], np.int32)),
+        "opens_document": ("position", stacked(openings, sizes, [], bool)),
+    }
+    return sharded(xr.Dataset({**by_position, **by_entry}))
+
+
+def sharded(dataset: xr.Dataset) -> xr.Dataset:
+    """A corpus in the chunks that it is stored in."""
+    shards = {"position": TOKENS_A_SHARD, "entry": ENTRIES_A_SHARD}
+    return dataset.assign(
+        {
+            name: array.copy(data=_rechunked(array, shards[str(array.dims[0])]))
+            for name, array in dataset.data_vars.items()
+            if array.dims[0] in shards
+        }
+    )
+
+
+def _rechunked(array: xr.DataArray, size: int) -> da.Array:
+    # Given lazy objects, xarray's own `chunk` would compute one to see whether they are dates.
+    lazy: da.Array = array.data if array.chunks else array.chunk(size).data
+    return lazy.rechunk(size)

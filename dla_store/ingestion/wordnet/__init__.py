@@ -1,0 +1,1 @@
+"""WordNet: senses, hypernyms, categories and depths."""

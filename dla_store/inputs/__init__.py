@@ -1,1 +1,0 @@
-"""Users' files as they come: folders, archives, tables and word lists."""
