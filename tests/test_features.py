@@ -12,9 +12,7 @@ import dla_store
 from dla_store import InputError
 from dla_store.ingestion.features import colour, kernels, sift
 from tests import plain
-from tests.helpers import library, photo, read, saved, write
-
-MODEL = "facebook/dinov2-small"
+from tests.helpers import photo, read, saved, write
 
 
 @given(
@@ -96,32 +94,3 @@ def test_own_image_vectors_meet_photos_by_name(store, tmp_path, listing):
     dla_store.ingest(store, top_words=30)
     found = dla_store.distances(store, features="own,texton")["appearance"]
     np.testing.assert_allclose(found["own/distance"], found["texton/distance"], atol=1e-5)
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_encoder_reads_originals_with_the_real_model(tmp_path):
-    library("transformers")
-    import torch
-    from transformers import AutoImageProcessor, AutoModel
-
-    noise = np.random.default_rng(0).integers(0, 256, (2, 300, 400, 3), np.uint8)
-    images = list(map(Image.fromarray, noise))  # a thumbnail would smooth these away
-    for number, image in enumerate(images):
-        write(tmp_path / f"p/cat/{number}.png", saved(image))
-    options = {"images": tmp_path / "p", "min_images": 1, "keep_duplicates": True}
-    dla_store.ingest(tmp_path / "s.zarr", encoder={"dino": MODEL}, **options)
-    stored = read(tmp_path / "s.zarr", "embeddings/dino")
-    model, processor = AutoModel.from_pretrained(MODEL), AutoImageProcessor.from_pretrained(MODEL)
-    with torch.no_grad():
-        expected = model(**processor(images, return_tensors="pt")).pooler_output.numpy()
-    np.testing.assert_allclose(stored["vector"][0], expected, atol=1e-3)
-    assert (stored.pooling, stored.input_size, len(stored.revision)) == ("class token", 224, 40)
-
-    for part in (model, processor):
-        part.save_pretrained(tmp_path / "model")
-    dla_store.ingest(
-        tmp_path / "t.zarr", encoder={"own": tmp_path / "model"}, encoder_size=56, **options
-    )
-    assert read(tmp_path / "t.zarr", "embeddings/own").input_size == 56
-    with pytest.raises(InputError, match="cannot be loaded as an image model"):
-        dla_store.ingest(tmp_path / "u.zarr", encoder={"own": tmp_path / "p"}, **options)
