@@ -20,6 +20,10 @@ def is_served(url: str) -> bool:
     return url.startswith(_SERVED)
 
 
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
 def redacted(text: str) -> str:
     """The text without any URL's user, password or query, where signatures are kept."""
     without_users = re.sub(r"(?<=://)[^/\s]*@", "", text)

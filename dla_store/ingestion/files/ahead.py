@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from dla_store.ingestion.files.file import BYTES_A_REQUEST, File
+from dla_store.ingestion.files.file import BYTES_A_REQUEST, DAMAGE, File
 from dla_store.urls import is_served
 
 Item = TypeVar("Item")
@@ -39,7 +39,7 @@ def fetched(files: Sequence[File]) -> Iterator[File]:
 def _with_content(file: File) -> File:
     if file.size > BYTES_A_REQUEST or not is_served(file.url):
         return file
-    # After a fault the file's reader meets it again, and says what it means there.
-    with suppress(Exception), file.open_raw() as raw:
+    # The file's reader meets any damage again, and says what it means there.
+    with suppress(*DAMAGE), file.open_raw() as raw:
         return file._replace(content=raw.read())
     return file

@@ -4,6 +4,7 @@ import re
 import shutil
 import tarfile
 import zipfile
+from itertools import pairwise
 
 from dla_store.core.run import compute
 from dla_store.core.tasks import task
@@ -75,6 +76,9 @@ def _decompress(archive: File, scratch: Scratch) -> File:
 def _zip_members(archive: File) -> list[File]:
     with archive.open() as stream, zipfile.ZipFile(stream) as opened:
         members = [member for member in opened.infolist() if not member.is_dir()]
+        # A member's record runs up to the next one, or to the directory.
+        starts = sorted({member.header_offset for member in opened.infolist()})
+        sizes = {start: end - start for start, end in pairwise([*starts, opened.start_dir])}
     check_expansion(archive, sum(member.file_size for member in members))
     for member in members:
         if member.flag_bits & _ENCRYPTED or member.compress_type not in _ZIP_METHODS:
@@ -86,7 +90,12 @@ def _zip_members(archive: File) -> list[File]:
             member.file_size,
             f"{member.file_size}:{member.CRC:08x}",
             member.header_offset,
-            zipped=(member.compress_type, member.compress_size, member.CRC),
+            zipped=(
+                member.compress_type,
+                member.compress_size,
+                member.CRC,
+                sizes[member.header_offset],
+            ),
         )
         for member in members
     ]

@@ -1,32 +1,48 @@
 """One input file, wherever it lies, and how its bytes are read."""
 
+import bz2
+import gzip
 import io
 import lzma
 import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import IO, Any, NamedTuple
 
-from fsspec.compression import compr
-
 from dla_store.errors import InputError
+from dla_store.ingestion.files.fetching import FetchError as FetchError
+from dla_store.ingestion.files.fetching import InputLocation, read_exactly
 from dla_store.store.location import Location
 
 try:
-    from compression.zstd import ZstdError
+    from compression import zstd
 except ImportError:  # before Python 3.14
-    from backports.zstd import ZstdError
+    from backports import zstd
 
 MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 512 << 20
 BYTES_A_REQUEST = 4 << 20
-_COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
+_LONG_WINDOWS = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gz": gzip.open,
+    "bz2": bz2.open,
+    "xz": lzma.open,
+    "zst": partial(zstd.open, options=_LONG_WINDOWS),
+}
 _LOCAL_BUFFER = 1 << 18
-_ZIP_HEADER, _LONGEST_ZIP_FIELDS = struct.Struct("<26xHH"), 1 << 17
-DAMAGE = (EOFError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
+_ZIP_HEADER = struct.Struct("<26xHH")
+DAMAGE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
 class File(NamedTuple):
@@ -38,7 +54,7 @@ class File(NamedTuple):
     stamp: str  # changes when the content does
     start: int = 0
     archive: str = ""
-    zipped: tuple[int, int, int] | None = None  # method, compressed size, CRC
+    zipped: tuple[int, int, int, int] | None = None  # method, compressed size, CRC, size of record
     content: bytes | None = None  # what `open_raw` gives, if that was fetched ahead
 
     def __str__(self) -> str:
@@ -49,18 +65,18 @@ class File(NamedTuple):
 
     @property
     def location(self) -> Location:
-        return Location(self.url)
+        return InputLocation(self.url)
 
     @property
     def compression(self) -> str | None:
-        return _COMPRESSIONS.get(self.name.rpartition(".")[2].lower())
+        suffix = self.name.rpartition(".")[2].lower()
+        return suffix if suffix in _DECOMPRESSORS and "." in self.name else None
 
     @property
     def plain_name(self) -> str:
         """The last part of the name, in lower case and without a compression suffix."""
         name = self.name.rpartition("/")[2].lower()
-        stem, _, suffix = name.rpartition(".")
-        return stem if suffix in _COMPRESSIONS else name
+        return name.rpartition(".")[0] if self.compression else name
 
     @property
     def is_seekable(self) -> bool:
@@ -78,31 +94,29 @@ class File(NamedTuple):
         if self.zipped is None:
             if self.size > buffer:
                 return _Buffered(_Range(location, self.start, self.size), buffer)
-            return io.BytesIO(location.read_part(self.start, self.size) if self.size else b"")
+            return io.BytesIO(read_exactly(location, self.start, self.size))
         member = zipfile.ZipInfo(self.name)
-        member.compress_type, member.compress_size, member.CRC = self.zipped
+        member.compress_type, member.compress_size, member.CRC, size = self.zipped
         member.file_size = self.size
         # Going straight to the member spares each task a reading of the whole directory.
-        size = member.compress_size + 1024
-        region = _Range(location, self.start, size + _LONGEST_ZIP_FIELDS)
-        stream = _Buffered(region, min(size, buffer))
+        stream = _Buffered(_Range(location, self.start, size), min(size, buffer))
         stream.read(sum(_ZIP_HEADER.unpack(stream.read(_ZIP_HEADER.size))))
         return zipfile.ZipExtFile(stream, "r", member, close_fileobj=True)  # type: ignore[return-value]
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The content, decompressed. Damage met while reading it becomes an InputError."""
+        """The content, decompressed. Damage is an InputError, and a failed read a FetchError."""
         try:
             with self.open_raw() as raw:
                 if not self.compression:
                     yield raw
                     return
-                with compr[self.compression](raw, mode="rb") as expanded:
+                with _DECOMPRESSORS[self.compression](raw) as expanded:
                     yield io.BufferedReader(_Bounded(expanded, self))
         except DAMAGE as error:
+            if isinstance(error.__context__, FetchError):  # zipfile takes any OSError for damage
+                raise error.__context__ from None
             raise InputError(f"{self} is damaged or cut short ({error}). Replace it.") from None
-        except (PermissionError, FileNotFoundError) as error:
-            raise InputError(f"{self} cannot be read: {error.strerror or error}.") from None
 
     def read(self, limit: int) -> bytes:
         with self.open() as stream:
@@ -145,9 +159,7 @@ class _Range(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         wanted = min(len(buffer), self._size - self._position)
-        if wanted <= 0:
-            return 0
-        content = self._location.read_part(self._start + self._position, wanted)
+        content = read_exactly(self._location, self._start + self._position, wanted)
         buffer[: len(content)] = content
         self._position += len(content)
         return len(content)
@@ -165,10 +177,10 @@ class _Bounded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             content = self._stream.read(len(buffer))
-        except OSError as error:
-            if error.errno is None and not isinstance(error, ConnectionError):
-                raise EOFError(error) from None  # how gzip and bz2 report damage
+        except FetchError:
             raise
+        except OSError as error:
+            raise EOFError(error) from None  # how gzip and bz2 report damage
         self._total += len(content)
         check_expansion(self._file, self._total)
         buffer[: len(content)] = content

@@ -13,7 +13,16 @@ from dla_store.labels import natural_order
 from dla_store.store.location import Location
 from dla_store.store.recipe import digest
 
-_CLUTTER = re.compile(r"/(\.+[^./]|(?i:__macosx|thumbs\.db|desktop\.ini)/)")
+# What operating systems, file servers and editors keep beside a user's files, in lower case.
+_SYSTEM_NAMES = {
+    *("__macosx", "icon\r", "network trash folder", "temporary items", "lost+found"),
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin"),
+    *("system volume information", "dfsrprivate", "~snapshot", "__pycache__"),
+    *("@eadir", "@tmp", "@sharebin", "#recycle", "#snapshot"),  # Synology
+    *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
+}
+# Hidden names, Office's lock files, and Windows' marks on downloads.
+_HIDDEN = re.compile(r"/(\.+[^./]|~\$)|:Zone\.Identifier/")
 _VERSION_KEYS = ("ETag", "etag", "mtime", "LastModified", "updated", "CRC", "created")
 
 # What fsspec tells of a file or folder.
@@ -73,8 +82,9 @@ def one_file(source: str, name: str | None = None) -> File:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file is hidden, or is an operating system's own."""
-    return bool(_CLUTTER.search(f"/{name}/"))
+    """Whether a file is hidden, or is an operating system's or file server's own."""
+    is_system = not _SYSTEM_NAMES.isdisjoint(name.lower().split("/"))
+    return is_system or bool(_HIDDEN.search(f"/{name}/"))
 
 
 def listing_digest(files: Iterable[File]) -> str:
