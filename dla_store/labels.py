@@ -29,6 +29,11 @@ def identity(name: str) -> str:
     return label(name.replace("-", " ")).replace("-", " ")
 
 
+def column_name(header: str) -> str:
+    """The name that a table's column is stored under: `Concreteness (M)` is `concreteness_m`."""
+    return "_".join(re.findall(r"\w+", label(header)))
+
+
 def spelled_alike(cells: Sequence[str]) -> list[str]:
     """Labels for a column of repeated names, where a slip such as `cat.` joins the usual `cat`."""
     labels = list(map(label, cells))

@@ -19,7 +19,11 @@ ROWS = [
     ["null", "idea", "2"],
     ["TRUE", "idea", "11"],
 ]
-EXPECTED = {"category": ["food", "food, baked", "idea", "idea"], "aoa": [4.5, None, 2, 11]}
+EXPECTED = {
+    "category": ["food", "food", "idea", "idea"],
+    "all_categories": ["food", "food, baked", "idea", "idea"],
+    "aoa": [4.5, None, 2, 11],
+}
 
 
 def assert_read(path, **options):
@@ -84,7 +88,7 @@ def test_a_word_a_line(tmp_path, text, words):
         ("", "lists no words"),
         ("concept,kind\ncat,pet", "--columns word=HEADER"),
         ("word,depth\ncat,deep", "no number"),
-        ("word,n\ncat,1\ncat,2", "row 3, lists 'cat' again"),
+        ("word,n\ncat,1\ncat,2", r"cat \(rows 2, 3\)"),
         ("word;n\ncat;1,234", "decimals or thousands"),
         ("word;a;n\ncat;4,25;1.200", "decimals or thousands"),
         ("word,n\ncat,1,5", "row 2, has more cells"),

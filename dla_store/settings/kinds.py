@@ -11,13 +11,14 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PositiveInt,
     ValidationInfo,
 )
 
 from dla_store.urls import absolute
 
 MAX_TRIALS, MAX_DRAWS = 100_000_000, 100_000
+_MAX_AMOUNT = 10**18  # within what a 64-bit integer holds
+_SHORT_NUMBER = r"(\d+\.?\d*|\.\d+)([kmb]|e\+?\d+)"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,11 @@ def pairs(value: Any) -> Any:
         return value
     if not all("=" in str(item) for item in _items(value)):
         raise ValueError("write it as NAME=VALUE")
-    return dict(str(item).split("=", 1) for item in _items(value))
+    found: dict[str, str] = {}
+    for name, text in (str(item).split("=", 1) for item in _items(value)):
+        if found.setdefault(name, text) != text:
+            raise ValueError(f"{name} is given two values")
+    return found
 
 
 def _name(value: str) -> str:
@@ -86,14 +91,16 @@ def codec_name(value: str) -> str:
 
 def _amount(value: Any) -> Any:
     """`2.5M` as a number."""
-    if isinstance(value, str) and (found := re.fullmatch(r"([\d.]+)([kmb]|e\d+)", value.lower())):
+    if isinstance(value, str) and (found := re.fullmatch(_SHORT_NUMBER, value.lower())):
         exponent = {"k": "e3", "m": "e6", "b": "e9"}.get(found[2], found[2])
-        return round(float(found[1] + exponent))
+        if (number := float(found[1] + exponent)) > _MAX_AMOUNT:
+            raise ValueError("that is too large")
+        return round(number)
     return value
 
 
 def _amount_or_max(value: Any) -> Any:
-    if value != "max" and not re.fullmatch(r"[1-9]\d*", str(_amount(value))):
+    if value != "max" and not re.fullmatch(r"[1-9]\d{0,17}", str(_amount(value))):
         raise ValueError("give a positive whole number, or max")
     return _amount(value)
 
@@ -108,7 +115,7 @@ OwnName = Annotated[str, AfterValidator(_name)]
 NamedFiles = Annotated[
     dict[OwnName, Path], BeforeValidator(pairs), Shown("NAME=FILE", repeated=True)
 ]
-Amount = Annotated[PositiveInt, BeforeValidator(_amount)]
+Amount = Annotated[int, Field(gt=0, lt=_MAX_AMOUNT), BeforeValidator(_amount)]
 Size = Annotated[int | Literal["max"], BeforeValidator(_amount_or_max)]
 Sizes = Annotated[tuple[Size, ...], Comma, Distinct, Shown("LIST")]
 Known = Annotated[

@@ -1,6 +1,7 @@
 """How `ingest` reads word lists and word vectors."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 from pydantic import (
     BeforeValidator,
@@ -17,9 +18,20 @@ from dla_store.settings.kinds import (
 )
 
 
+def _column_pairs(value: Any) -> Any:
+    """`a=B,c=D` is two pairs. A comma that no `name=` follows belongs to a header."""
+    items = [value] if isinstance(value, str) else value
+    if isinstance(items, list | tuple):
+        items = [part for item in items for part in re.split(r",\s*(?=[\w -]+=)", str(item))]
+    return pairs(items)
+
+
+Columns = Annotated[dict[str, str], BeforeValidator(_column_pairs), Shown("NAME=HEADER", True)]
+
+
 class WordSettings(Settings):
     word_vectors: NamedFiles = Field({}, description="Your own word vectors, as a measure.")
-    columns: Annotated[dict[str, str], BeforeValidator(pairs), Shown("NAME=HEADER", True)] = Field(
+    columns: Columns = Field(
         {}, description="The header of a word list's or photo CSV's column, as in word=Concept."
     )
     wordnet: MaybePath = Field(None, description=WORDNET_HELP)

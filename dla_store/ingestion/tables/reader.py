@@ -1,151 +1,180 @@
-"""Small tables as people save them: CSV with any separator, TSV, xlsx, or an item a line."""
+"""Tables as people, Excel and R save them: finds the header, and names the columns."""
 
-import csv
-import io
+import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 
-from bs4 import UnicodeDammit
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
-
-from dla_store.errors import InputError
+from dla_store.errors import InputError, some
 from dla_store.ingestion.files.file import File
-from dla_store.labels import label
+from dla_store.ingestion.tables.rows import SPREADSHEETS, Row, Split, read_text, splits
+from dla_store.labels import column_name
 
-MAX_TABLE_BYTES = 256 << 20
-SPREADSHEETS = (".xlsx", ".xls", ".ods")
-_SEPARATORS = ",;\t|"
-_MAX_TITLE_ROWS, _HEAD = 20, 1000
-_NO_ROW = re.compile(r"(\Asep=.|^```\w*)\s*?$", re.MULTILINE)  # Excel's hint, Markdown's fence
+__all__ = ["SPREADSHEETS", "Table", "find_table", "headless_table", "read_table", "read_text"]
 
-# A row's number in the file, and its cells.
-_Row = tuple[int, list[str]]
-# The first rows that are not empty, and the rest, which are split only if those fit.
-_Reading = tuple[list[_Row], Iterator[_Row]]
+log = logging.getLogger(__name__)
+
+_MAX_TITLE_ROWS = 20
+
+# Takes a row that may be the header, and gives the position of each column by its name.
+Naming = Callable[[list[str]], dict[str, int]]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, by lower-case header, and the row of the file that each came from."""
+    """Cells as text, by column name, and the row of the file that each came from."""
 
+    file: File
     columns: dict[str, list[str]]
     row_numbers: list[int]
+    header: Sequence[str] = ()  # as the file spells it
 
-
-def read_text(file: File) -> str:
-    """A small file that a person saved, in any encoding that Excel or Notepad writes."""
-    content = file.read(MAX_TABLE_BYTES)
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if re.search("[\x00-\x08]", text):
-        raise InputError(f"{file} is not text in a known encoding. Save it as UTF-8.")
-    return text
+    def place(self, index: int) -> str:
+        """The opening of a message about a row."""
+        return f"{self.file}, row {self.row_numbers[index]},"
 
 
 def read_table(file: File, required: Sequence[str], headers: Mapping[str, str] = {}) -> Table:
     """The rows under the header that has the required columns. `headers` gives their other names.
 
-    With one required column, a bare list needs no header.
+    A single required column needs no header if it is a bare list, or R's or pandas's row names.
     """
-    renamed = {_header(theirs): _header(ours) for ours, theirs in headers.items()}
-    try:
-        readings = _readings(file)
-        for head, rest in readings:
-            for position, (_, cells) in enumerate(head[: _MAX_TITLE_ROWS + 1]):
-                names = _names(cells, renamed)
-                if set(required) <= set(names) and not _is_an_item(head, position):
-                    return _table(file, names, [*head[position + 1 :], *rest])
-        if len(required) == 1 and (rows := _bare_list(readings)) is not None:
-            return Table({required[0]: ["".join(c) for _, c in rows]}, [n for n, _ in rows])
-    except (CalamineError, csv.Error) as error:
-        raise InputError(f"{file} cannot be read as a table ({error}). Save it again.") from None
-    raise InputError(
-        f"{file} has no header row with {' and '.join(map(repr, required))}. Add one, or name "
-        f"your own header, as in --columns {required[-1]}=HEADER."
-    )
+    table = find_table(file, required, lambda cells: _positions(cells, required, headers))
+    if table is None and len(required) == 1:
+        table = _by_row_names(file, required[0], headers) or _bare_list(file, required[0])
+    if table is None:
+        rows = max(splits(file), key=lambda split: split.fit).head[:_MAX_TITLE_ROWS]
+        likeliest = max((list(filter(None, row.cells)) for row in rows), key=len, default=[])
+        given = {column_name(ours): theirs for ours, theirs in headers.items()}
+        lacking = [
+            name for name in required if name not in _positions(likeliest, required, headers)
+        ]
+        raise InputError(
+            f"{file} has no header row with "
+            f"{' and '.join(repr(given.get(name, name)) for name in required)}, only "
+            f"{some(likeliest, 40) or 'nothing'}. Add one, or name your own header, as in "
+            f"--columns {(lacking or required)[0]}=HEADER."
+        )
+    return table
 
 
-def _header(cell: str) -> str:
-    return "_".join(re.findall(r"\w+", label(cell)))
+def find_table(file: File, required: Sequence[str], naming: Naming) -> Table | None:
+    """The rows under the first header that has the required columns, if there is one."""
+    found = [
+        (split, position)
+        for split in splits(file)
+        for position, row in enumerate(split.head[: _most_titles(split) + 1])
+        if set(required) <= set(naming(row.cells)) and not _is_an_item(split.head, position)
+    ]
+    if not found:
+        return None
+    split, position = found[0]
+    if not split.separator and found[-1][0] is not split:
+        log.warning("%s has a table on several sheets. Only the first was read.", file)
+    (_, header), *rows = split.rows(file, position)
+    # write.table gives its row names no header, so the header is one cell short.
+    is_from_r = split.starts_with_quote or naming(header).get(required[0]) == 0
+    if is_from_r and _is_one_short(header, rows) and all(_is_row_name(r, split) for r in rows):
+        header = ["", *header]
+    return _table(file, header, naming(header), rows)
 
 
-def _names(cells: list[str], renamed: Mapping[str, str]) -> list[str]:
-    names = [_header(cell) for cell in cells]
-    # A column that has been given another's name makes way for it.
-    taken = {renamed[name] for name in names if name in renamed}
-    return [renamed.get(name, f"original_{name}" if name in taken else name) for name in names]
+def headless_table(file: File) -> Table:
+    """Every row but `#` comments, in columns that are named by their numbers."""
+    # Where another separator fits too, commas mark decimals.
+    split = max(splits(file), key=lambda split: (split.fit > 0.5, split.separator != ","))
+    start = next((n for n, row in enumerate(split.head) if not row.cells[0].startswith("# ")), 0)
+    rows = split.rows(file, start)
+    filled = [n for n, cell in enumerate(rows[0].cells if rows else []) if cell]
+    blank = [""] * (max(filled, default=-1) + 1)
+    return _table(file, blank, {str(n + 1): n for n in filled}, rows)
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
+def _positions(
+    cells: list[str], required: Sequence[str], headers: Mapping[str, str]
+) -> dict[str, int]:
+    own = {name: position for position, name in enumerate(map(column_name, cells)) if name}
+    renamed = {
+        column_name(ours): own[column_name(theirs)]
+        for ours, theirs in headers.items()
+        if column_name(theirs) in own
+    }
+    # A column whose name is given to another makes way for it.
+    return renamed | {
+        f"original_{name}" if name in renamed else name: position
+        for name, position in own.items()
+        if position not in renamed.values() or (name in required and name not in renamed)
+    }
 
 
-def _is_an_item(rows: list[_Row], position: int) -> bool:
+def _most_titles(split: Split) -> int:
+    """Split at spaces, any phrase such as "word game" would look like a header."""
+    return 0 if split.separator == " " else _MAX_TITLE_ROWS
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _is_an_item(rows: list[Row], position: int) -> bool:
     """Whether a lone `word` is one more entry of a list, since what is above it is no title."""
-    above = ["".join(cells) for _, cells in rows[:position]]
-    is_alone = _filled(rows[position][1]) == 1
+    above = ["".join(row.cells) for row in rows[:position]]
+    is_alone = _filled(rows[position]) == 1
     return is_alone and bool(above) and all(re.fullmatch(r"[\w'’-]+", text) for text in above[-2:])
 
 
-def _bare_list(readings: list[_Reading]) -> list[_Row] | None:
-    """The rows, if no way of splitting them gives two cells."""
-    lists: list[list[_Row]] = []
-    for reading in readings:
-        lists.append([])
-        for row in chain(*reading):
-            if _filled(row[1]) > 1:
-                return None
-            lists[-1].append(row)
-    return min(lists, key=lambda rows: sum(len("".join(cells)) for _, cells in rows))
+def _is_one_short(header: list[str], rows: list[Row]) -> bool:
+    widths = {len(row.cells) for row in rows}
+    return widths == {len(header) + 1} and any(row.cells[-1] for row in rows)
 
 
-def _readings(file: File) -> list[_Reading]:
-    """The file's rows in each way that they could be split, or on each sheet."""
-    if file.plain_name.endswith(SPREADSHEETS):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read(MAX_TABLE_BYTES)))
-        sheets = (book.get_sheet_by_name(n, load_merged_cells=True) for n in book.sheet_names)
-        return list(map(_reading, list(filter(None, map(_cells, sheets))) or [[]]))
-    text = _NO_ROW.sub("", re.sub("\r\n?", "\n", read_text(file)))
-    lines = re.findall(".*\n|.+", text)
-    readings = [
-        _reading(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in _SEPARATORS
-    ]
-    # The true separator splits the most rows.
-    return sorted(readings, key=lambda reading: -sum(len(cells) > 1 for _, cells in reading[0]))
+def _is_row_name(row: Row, split: Split) -> bool:
+    first, *others = row.cells
+    return first.isdigit() or (split.starts_with_quote and first in others)
 
 
-def _reading(grid: Iterable[list[str]]) -> _Reading:
-    stripped = enumerate(([cell.strip() for cell in row] for row in grid), 1)
-    rows = (row for row in stripped if any(row[1]))
-    return list(islice(rows, _HEAD)), rows
+def _by_row_names(file: File, name: str, headers: Mapping[str, str]) -> Table | None:
+    """The table whose first column has no header, and holds names rather than numbers."""
+    split = max(splits(file), key=lambda split: split.fit)
+    if len(split.head) < 2:
+        return None
+    (_, header), *rows = split.head
+    if split.starts_with_quote and _is_one_short(header, rows):
+        header = ["", *header]
+    if header[0] or not all(row.cells[0] for row in rows) or rows[0].cells[0].isdigit():
+        return None
+    header = [name, *header[1:]]
+    return _table(file, header, _positions(header, [name], headers), split.rows(file)[1:])
 
 
-def _cells(sheet: CalamineSheet) -> list[list[str]]:
-    """A cell that is merged down several rows holds for each of them."""
-    rows = [list(map(_cell_text, row)) for row in sheet.to_python(False)]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return rows
+def _bare_list(file: File, name: str) -> Table | None:
+    """An item a row, if no separator gives any row two cells."""
+    ways = [split for split in splits(file) if split.separator != " "]
+    lists = [split.rows(file) for split in ways if all(_filled(row) == 1 for row in split.head)]
+    if len(lists) < len(ways) or any(_filled(row) > 1 for rows in lists for row in rows):
+        return None
+    if ways[0].separator:  # the shortest reading has shed any trailing separators
+        lists.sort(key=lambda rows: sum(len("".join(row.cells)) for row in rows))
+    elif len(lists) > 1:
+        log.warning("%s has several sheets. Only the first was read.", file)
+    items = ["".join(row.cells) for row in lists[0]]
+    return Table(file, {name: items}, [row.number for row in lists[0]])
 
 
-def _cell_text(value: object) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _table(file: File, names: list[str], rows: list[_Row]) -> Table:
-    if twice := [name for name in names if name and names.count(name) > 1]:
+def _table(file: File, header: list[str], positions: Mapping[str, int], rows: list[Row]) -> Table:
+    names = list(filter(None, map(column_name, header)))
+    if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{file} has two columns named {twice[0]!r}. Rename or remove one.")
+    if len(names) > 1:  # files that were joined end to end repeat their header
+        rows = [row for row in rows if row.cells != header]
     for number, cells in rows:
-        if any(cells[len(names) :]):
+        if any(cells[len(header) :]):
             raise InputError(
-                f"{file}, row {number}, has more cells than the header. Put quotes round a cell "
-                "that holds the separator."
+                f"{file}, row {number}, has more cells than the {'header' if names else 'first'}. "
+                "Put quotes round a cell that holds the separator."
             )
     columns = {
-        name: [cells[index] if index < len(cells) else "" for _, cells in rows]
-        for index, name in enumerate(names)
-        if name
+        name: [cells[position] if position < len(cells) else "" for _, cells in rows]
+        for name, position in sorted(positions.items(), key=lambda item: item[1])
     }
-    return Table(columns, [number for number, _ in rows])
+    return Table(file, columns, [row.number for row in rows], list(filter(None, header)))

@@ -1,55 +1,57 @@
 """Word lists: which words a study is about, and what the user knows about them."""
 
+import logging
 import re
 from collections.abc import Iterable, Mapping
-from unicodedata import normalize
 
 import numpy as np
 import xarray as xr
 from rapidfuzz import fuzz, process
 
-from dla_store.errors import InputError
+from dla_store.errors import InputError, some, suggestion
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import one_file
-from dla_store.ingestion.tables.reader import read_table
-from dla_store.labels import identity, label, spelled_alike
+from dla_store.ingestion.tables.numbers import holds_numbers, read_numbers
+from dla_store.ingestion.tables.reader import SPREADSHEETS, Table, read_table
+from dla_store.labels import column_name, identity, label, spelled_alike
 
-_TEXT_COLUMNS = {"folder", "category", "synset"}
-_MISSING = re.compile(r"|n/?a|nan|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
-_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+log = logging.getLogger(__name__)
+
+_TEXT_COLUMNS = ("word", "folder", "category", "synset")
+_PHOTO_TABLE = re.compile(rf"(\.csv|\.tsv|\.txt|{'|'.join(SPREADSHEETS)})(\.\w+)?(\?.*)?$", re.I)
+# How R, pandas, databases and Excel write an empty cell of text.
+_MISSING = re.compile(r"NA|N/A|n/a|<NA>|NaN|NULL|#N/A|[-–—]")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|sd)\W*")
+_LIST_SEPARATOR = re.compile(r"[,;|](?![^(]*\))")
 _MAX_WORD_LENGTH = 80
 
 
-def read_word_list(path: str, headers: Mapping[str, str] = {}) -> xr.Dataset:
-    """A dataset with the words, sorted, as its `word` coordinate, and other columns beside it."""
-    file = one_file(path)
-    table = read_table(file, ["word"], headers)
-    rows: dict[str, dict[str, str]] = {}
-    for index, number in enumerate(table.row_numbers):
-        row = {name: cells[index] for name, cells in table.columns.items()}
-        row["word"] = label(row["word"])
-        if not row["word"] or len(row["word"]) > _MAX_WORD_LENGTH:
-            cause = "a word too long to be one" if row["word"] else "no word"
-            raise InputError(f"{file}, row {number}, has {cause}. Correct or remove the row.")
-        first = rows.setdefault(identity(row["word"]), row)
-        if {**first, "word": ""} != {**row, "word": ""}:
-            raise InputError(
-                f"{file}, row {number}, lists {row['word']!r} again with other values. Keep one "
-                "row. To join two folders, leave `folder` empty and use --homonyms merge."
-            )
+def read_word_list(
+    path: str, headers: Mapping[str, str] = {}, homonyms: str | None = None
+) -> xr.Dataset:
+    """A dataset with the words, sorted, as its `word` coordinate, and other columns beside it.
+
+    `homonyms` settles a word that has several different rows: drop, first or merge.
+    """
+    table = read_table(one_file(path), ["word"], headers)
+    words = list(map(label, table.columns["word"]))
+    for index, word in enumerate(words):
+        if not word or len(word) > _MAX_WORD_LENGTH:
+            cause = "a word too long to be one" if word else "no word"
+            raise InputError(f"{table.place(index)} has {cause}. Correct or remove the row.")
+    columns = {name: _typed(table, name) for name in table.columns if name != "word"}
+    if words and _SUMMARY.fullmatch(words[-1]) and any(v.dtype == float for v in columns.values()):
+        raise InputError(
+            f"{table.place(-1)} has {words[-1]!r}, which seems to sum up the rows above. Remove "
+            "it or, if it is one of your words, move it up."
+        )
+    rows = _rows_by_word(table, words, columns, homonyms)
     if not rows:
-        raise InputError(f"{file} lists no words. Give one word a line, or a `word` column.")
-    ordered = sorted(rows.values(), key=lambda row: row["word"])
-    cells = {name: [row[name] for row in ordered] for name in table.columns}
-    words = word_dataset(cells.pop("word"))
-    _require_one_decimal_mark(file, [cell for column in cells.values() for cell in column])
-    return words.assign_coords(
-        {
-            n: ("word", typed_column(file, n, column, must_be_numbers=n == "depth"))
-            for n, column in cells.items()
-        }
+        raise InputError(f"{table.file} lists no words. Give one word a line, or a `word` column.")
+    return tidied(
+        word_dataset(rows).assign_coords(
+            {name: ("word", _merged(name, values, rows)) for name, values in columns.items()}
+        )
     )
 
 
@@ -57,6 +59,46 @@ def read_words(path: str) -> list[str]:
     """Only the words of a list."""
     words = read_table(one_file(path), ["word"]).columns["word"]
     return list(dict.fromkeys(label(word) for word in words if word))
+
+
+def require_headers(headers: Mapping[str, str], word_list: str | None, images: str | None) -> None:
+    """Refuse a `--columns` entry that fits neither the word list nor the table of photos."""
+    unused, seen = dict(headers), []
+    photo_table = images if _PHOTO_TABLE.search(images or "") else None
+    for path, required in ((word_list, ["word"]), (photo_table, ["word", "path"])):
+        if path and unused:
+            seen.append(table := read_table(one_file(path), required, headers))
+            present = set(map(column_name, table.header))
+            for ours, theirs in headers.items():
+                is_read = path == word_list or column_name(ours) in required
+                if is_read and column_name(theirs) in present:
+                    unused.pop(ours, None)
+    for ours, theirs in unused.items():
+        lists = [f"{table.file} has {some(table.header, 40) or 'no header'}" for table in seen]
+        raise InputError(
+            f"--columns {ours}={theirs} fits no column of a word list, nor the word or path of a "
+            f"photo table: {'; '.join(lists) or 'neither was given'}."
+            + suggestion(theirs, [cell for table in seen for cell in table.header])
+        )
+
+
+def tidied(words: xr.Dataset) -> xr.Dataset:
+    """The list with `NA` as an empty cell, and one category a word. A second call changes nothing.
+
+    A word whose cell names several categories takes the first. `all_categories` keeps the cell.
+    """
+    columns = {
+        str(name): _emptied(column.values.tolist())
+        for name, column in words.coords.items()
+        if name != "word" and column.dtype != float
+    }
+    if "category" in columns:
+        cells = ["" if _MISSING.fullmatch(c.upper()) else label(c) for c in columns["category"]]
+        first = [_LIST_SEPARATOR.split(cell.lstrip(",;| "))[0].strip() for cell in cells]
+        columns["category"] = spelled_alike(first)
+        if first != cells:
+            columns.setdefault("all_categories", spelled_alike(cells))
+    return words.assign_coords({n: ("word", np.array(v, object)) for n, v in columns.items()})
 
 
 def word_dataset(words: Iterable[str]) -> xr.Dataset:
@@ -90,51 +132,62 @@ def with_columns(dataset: xr.Dataset, words: xr.Dataset) -> xr.Dataset:
 
 
 def near_spellings(word: str, choices: Iterable[str]) -> str:
-    """The detail of a remark on a word that was not found, or nothing."""
+    """The choices that are spelled most like a word that was not found, or nothing."""
     near = process.extract(word, choices, scorer=fuzz.ratio, limit=3, score_cutoff=75)
     return f"near {', '.join(match for match, *_ in near)}" if near else ""
 
 
-def _require_one_decimal_mark(file: File, cells: list[str]) -> None:
-    """Beside 4,25 the cell 1.200 may well mean twelve hundred."""
-    if any(re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})", cell) for cell in cells):
-        for cell in filter(re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?").fullmatch, cells):
-            raise InputError(
-                f"{file} has decimal commas, and also {cell!r}, where the point could mark "
-                "decimals or thousands. Write the numbers with no separators."
-            )
+def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
+    """As `read_numbers`, for cells whose header is the file's first row."""
+    table = Table(file, {name: cells}, list(range(2, len(cells) + 2)))
+    return read_numbers(table, name) if must_be_numbers else _typed(table, name)
 
 
 def _blank(values: np.ndarray) -> float | str:
     return np.nan if values.dtype.kind == "f" else ""
 
 
-def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
-    """Numbers if every filled cell is one, and otherwise text."""
-    if name == "category":
-        return np.array(spelled_alike(cells), object)
-    if name in _TEXT_COLUMNS:
-        return np.array(cells, object)
-    typed = cells
-    cells = [_GROUPING.sub("", normalize("NFKC", cell)).replace("−", "-") for cell in typed]
-    filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
-    if odd := [
-        cell for cell in filled if not (_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
-    ]:
-        if must_be_numbers:
+def _emptied(cells: list[str]) -> list[str]:
+    return ["" if _MISSING.fullmatch(cell) else cell for cell in cells]
+
+
+def _typed(table: Table, name: str) -> np.ndarray:
+    if name == "depth" or (name not in _TEXT_COLUMNS and holds_numbers(table, name)):
+        return read_numbers(table, name)
+    return np.array(_emptied(table.columns[name]), object)
+
+
+def _rows_by_word(
+    table: Table, words: list[str], columns: Mapping[str, np.ndarray], homonyms: str | None
+) -> dict[str, list[int]]:
+    """The positions of the rows that count for each word, with the words sorted."""
+    distinct: dict[str, dict[tuple[str, ...], int]] = {}
+    for index, word in enumerate(words):
+        content = tuple(str(values[index]) for values in columns.values())
+        distinct.setdefault(identity(word), {}).setdefault(content, index)
+    rows = {words[min(own.values())]: list(own.values()) for own in distinct.values()}
+    if shared := [word for word, own in rows.items() if len(own) > 1]:
+        cases = [
+            f"{word} (rows {', '.join(str(table.row_numbers[index]) for index in rows[word])})"
+            for word in shared
+        ]
+        if homonyms is None:
             raise InputError(
-                f"{file} has {odd[0]!r} as a {name}, and that is no number. Correct it."
+                f"{table.file} lists some words again with other values: {some(cases)}. Keep one "
+                "row for each, or add --homonyms first (use its first row), drop (leave the word "
+                "out) or merge (pool its folders)."
             )
-        return np.array(typed, object)
-    commas = [cell for cell in filled if "," in cell]
-    is_decimal = not all(map(_THOUSANDS.fullmatch, commas))
-    if commas and not is_decimal and all(_NUMBER.fullmatch(cell) for cell in commas):
-        raise InputError(
-            f"{file} has {commas[0]!r} in its column {name!r}, where the comma could mark "
-            "decimals or thousands. Write the numbers with a decimal point and no separators."
-        )
-    plain = {cell: cell.replace(",", "." if is_decimal else "") for cell in filled}
-    try:
-        return np.array([float(plain.get(cell, "nan")) for cell in cells])
-    except ValueError:
-        raise InputError(f"{file} mixes number formats in its column {name!r}. Use one.") from None
+        log.warning("--homonyms %s settled these words: %s.", homonyms, some(cases, 40))
+        kept = {"drop": 0, "first": 1, "merge": None}[homonyms]
+        rows |= {word: rows[word][:kept] for word in shared}
+    return {word: own for word, own in sorted(rows.items()) if own}
+
+
+def _merged(name: str, values: np.ndarray, rows: Mapping[str, list[int]]) -> np.ndarray:
+    """A value for each word. Merged rows pool their folders, and keep only what they agree on."""
+    merged = values[[own[0] for own in rows.values()]]
+    for position, (word, own) in enumerate(rows.items()):
+        if len(set(values[own])) > 1:
+            folders = dict.fromkeys(str(folder or word) for folder in values[own])
+            merged[position] = "|".join(folders) if name == "folder" else _blank(values)
+    return merged
