@@ -1,15 +1,15 @@
 """Lists the members of zip and tar archives, each as a run of bytes that any worker can read."""
 
 import re
-import shutil
 import tarfile
 import zipfile
 from itertools import pairwise
+from math import inf
 
 from dla_store.core.run import compute
 from dla_store.core.tasks import task
 from dla_store.errors import InputError
-from dla_store.ingestion.files.file import File, check_expansion
+from dla_store.ingestion.files.file import BYTES_A_REQUEST, File, expands_too_far, most_expanded
 from dla_store.ingestion.files.listing import is_clutter, one_file
 from dla_store.labels import natural_order
 from dla_store.store.recipe import digest
@@ -34,12 +34,25 @@ def expand(files: list[File], scratch: Scratch | None) -> list[File]:
 
     A compressed tar cannot be read in parts, so it is first decompressed into `scratch`.
     """
+    if scratch is None and (packed := next(filter(is_packed_tar, files), None)):
+        raise InputError(f"{packed} is a compressed tar, which only `ingest` reads. Unpack it.")
+    return _expanded(files, scratch, None)
+
+
+def _expanded(files: list[File], scratch: Scratch | None, outer: File | None) -> list[File]:
+    """`outer` is the archive that the files lie in. Archives are opened two deep, as ImageNet's."""
     archives = {file: _spelled_out(file) for file in files if is_archive(file)}
-    packed = list(filter(is_packed_tar, archives))
-    if packed and scratch is None:
-        raise InputError(f"{packed[0]} is a compressed tar, which only `ingest` reads. Unpack it.")
-    tasks = [task("decompress-archive", _decompress, archives[file], scratch) for file in packed]
-    archives.update(zip(packed, compute("Decompressing", tasks), strict=True))
+    packed = [file for file, archive in archives.items() if not archive.is_seekable]
+    if scratch is None:
+        archives = {file: archive for file, archive in archives.items() if archive.is_seekable}
+    elif packed:
+        # Inner archives share the outer one's limit, which would otherwise multiply.
+        share = most_expanded(outer) / (sum(file.size for file in packed) or 1) if outer else inf
+        tasks = [
+            task("decompress-archive", _decompress, archives[file], scratch, share)
+            for file in packed
+        ]
+        archives.update(zip(packed, compute("Decompressing", tasks), strict=True))
     if not archives:
         return files
     expanded, alone = [], sum(not is_clutter(file.name) for file in files) == 1
@@ -47,13 +60,19 @@ def expand(files: list[File], scratch: Scratch | None) -> list[File]:
         if file not in archives:
             expanded.append(file)
             continue
-        prefix = "" if alone else _SUFFIX.sub("/", file.name)
+        prefix, archive = "" if alone else _SUFFIX.sub("/", file.name), archives[file]
         reader = _zip_members if file.name.lower().endswith(".zip") else _tar_members
         members = [
-            member._replace(name=prefix + member.name.removeprefix("./"), archive=str(file))
-            for member in reader(archives[file])
+            member._replace(
+                name=member.name.removeprefix("./"),
+                start=archive.start + member.start,
+                archive=str(file),
+            )
+            for member in reader(archive)
         ]
-        expanded += sorted(members, key=lambda member: natural_order(member.name))
+        members.sort(key=lambda member: natural_order(member.name))
+        members = members if outer else _expanded(members, scratch, file)
+        expanded += [member._replace(name=prefix + member.name) for member in members]
     return expanded
 
 
@@ -62,13 +81,16 @@ def _spelled_out(file: File) -> File:
     return file._replace(name=f"{stem}.{_SHORT_SUFFIXES.get(suffix.lower(), suffix)}")
 
 
-def _decompress(archive: File, scratch: Scratch) -> File:
-    name = f"{digest([archive.name, archive.stamp])}.tar"
+def _decompress(archive: File, scratch: Scratch, most_times: float) -> File:
+    name = f"{digest([str(archive), archive.stamp])}.archive"
     target, done = scratch.place(name), scratch.place(f"{name}.done")
     if not done.exists():
         filesystem, path = target.resolve()
         with archive.open() as source, filesystem.open(path, "wb") as copy:
-            shutil.copyfileobj(source, copy, 1 << 22)
+            while block := source.read(BYTES_A_REQUEST):
+                if copy.tell() + len(block) > most_times * archive.size:
+                    raise expands_too_far(archive)
+                copy.write(block)
         done.write(b"")
     return one_file(target.url, archive.plain_name)._replace(archive=str(archive))
 
@@ -79,7 +101,8 @@ def _zip_members(archive: File) -> list[File]:
         # A member's record runs up to the next one, or to the directory.
         starts = sorted({member.header_offset for member in opened.infolist()})
         sizes = {start: end - start for start, end in pairwise([*starts, opened.start_dir])}
-    check_expansion(archive, sum(member.file_size for member in members))
+    if sum(member.file_size for member in members) > most_expanded(archive):
+        raise expands_too_far(archive)
     for member in members:
         if member.flag_bits & _ENCRYPTED or member.compress_type not in _ZIP_METHODS:
             raise InputError(f"{archive} is encrypted or compressed in an unusual way. Unpack it.")

@@ -118,6 +118,12 @@ class File(NamedTuple):
                 raise error.__context__ from None
             raise InputError(f"{self} is damaged or cut short ({error}). Replace it.") from None
 
+    def head(self, size: int) -> bytes:
+        """The first bytes of the content."""
+        is_long = self.is_seekable and self.content is None and self.size > size
+        with (self.part(0, size) if is_long else self).open() as stream:
+            return stream.read(size)
+
     def read(self, limit: int) -> bytes:
         with self.open() as stream:
             content = stream.read(limit + 1 if self.compression else min(limit, self.size) + 1)
@@ -128,12 +134,16 @@ class File(NamedTuple):
         return content
 
 
-def check_expansion(file: File, expanded_size: int) -> None:
-    if expanded_size > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * file.size):
-        raise InputError(
-            f"{file} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
-            "If that is as meant, unpack it first."
-        )
+def most_expanded(file: File) -> int:
+    """The most bytes that a compressed file or archive may give."""
+    return max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * file.size)
+
+
+def expands_too_far(file: File) -> InputError:
+    return InputError(
+        f"{file} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
+        "If that is as meant, unpack it first."
+    )
 
 
 class _Buffered(io.BufferedReader):
@@ -182,6 +192,7 @@ class _Bounded(io.RawIOBase):
         except OSError as error:
             raise EOFError(error) from None  # how gzip and bz2 report damage
         self._total += len(content)
-        check_expansion(self._file, self._total)
+        if self._total > most_expanded(self._file):
+            raise expands_too_far(self._file)
         buffer[: len(content)] = content
         return len(content)

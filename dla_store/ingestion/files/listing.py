@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from dla_store.errors import InputError
 from dla_store.ingestion.files.ahead import ahead
+from dla_store.ingestion.files.fetching import InputLocation, retried
 from dla_store.ingestion.files.file import File
 from dla_store.labels import natural_order
 from dla_store.store.location import Location
 from dla_store.store.recipe import digest
+from dla_store.urls import is_web
 
 # What operating systems, file servers and editors keep beside a user's files, in lower case.
 _SYSTEM_NAMES = {
@@ -45,7 +48,7 @@ def distinct_files(sources: Iterable[str]) -> list[File]:
 
 def _listed(source: str) -> list[tuple[File, str]]:
     """Each file, and its real path."""
-    location = Location(source)
+    location = InputLocation(source)
     path, (root, matches) = location.resolve()[1], _matches(location)
     if not matches:
         raise InputError(f"{location} does not exist. Check the path.")
@@ -57,7 +60,7 @@ def _listed(source: str) -> list[tuple[File, str]]:
 
 
 def is_there(source: str) -> bool:
-    return bool(_matches(Location(source))[1])
+    return bool(_matches(InputLocation(source))[1])
 
 
 def _matches(location: Location) -> tuple[str, list[Facts]]:
@@ -68,12 +71,16 @@ def _matches(location: Location) -> tuple[str, list[Facts]]:
         return root, [{**facts, "name": path}]
     if pattern := re.search(r"[*?\[]", path):
         root = path[: pattern.start()].rpartition("/")[0]
-        return root, list(filesystem.glob(path, detail=True).values())
+        found = _asked(location, partial(filesystem.glob, path, detail=True)) or {}
+        if is_web(path):  # an index page tells only the names
+            linked = [InputLocation(url) for url in found if not url.endswith("/")]
+            return root, list(filter(None, ahead(_facts, linked, [path])))
+        return root, list(found.values())
     return "", []
 
 
 def one_file(source: str, name: str | None = None) -> File:
-    location = Location(source)
+    location = InputLocation(source)
     facts = _facts(location)
     if facts is None or facts["type"] == "directory":
         cause = "does not exist" if facts is None else "is a folder, where a file is needed"
@@ -93,15 +100,33 @@ def listing_digest(files: Iterable[File]) -> str:
 
 def _facts(location: Location) -> Facts | None:
     filesystem, path = location.resolve()
-    try:
-        return dict(filesystem.info(os.path.realpath(path) if location.is_local else path))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    real = os.path.realpath(path) if location.is_local else path
+    return _asked(location, lambda: dict(filesystem.info(real)))
+
+
+def _asked(location: Location, request: Callable[[], Facts]) -> Facts | None:
+    """The answer to a request, or None if there is no such file."""
+
+    def attempt() -> Facts | None:
+        try:
+            return request()
+        except (FileNotFoundError, NotADirectoryError) as error:
+            # On the web, fsspec takes any failure for a missing file.
+            cause = error.__cause__ if is_web(location.url) else None
+            if cause and getattr(cause, "status", None) not in (404, 410):
+                raise cause from None
+            return None
+
+    return retried(location, attempt)
 
 
 def _walk(location: Location, matches: list[Facts]) -> Iterator[tuple[str, str, Facts]]:
     """Each file's path, real path and facts. The folders of one depth are listed together."""
-    list_folder = partial(location.resolve()[0].ls, detail=True)
+    filesystem = location.resolve()[0]
+
+    def list_folder(folder: str) -> list[Facts]:
+        return retried(location, partial(filesystem.ls, folder, detail=True))
+
     # With each entry go the real paths of the folders that it lies in.
     level: Iterable[tuple[Facts, tuple[str, ...]]] = [(match, ()) for match in matches]
     while True:
@@ -134,17 +159,26 @@ def _is_closed(folder: str) -> bool:
 
 def _beside(location: Location, path: str, other: str) -> str:
     """The URL of another path on the same file system."""
-    if location.is_local:
+    if location.is_local or is_web(location.url):
         return other
     before, _, after = location.url.rpartition(path.strip("/"))
     return before + other.strip("/") + after
 
 
+def _has_suffix(url: str) -> bool:
+    return "." in urlsplit(url).path.rpartition("/")[2]
+
+
 def _file(name: str, url: str, facts: Facts) -> File:
+    if facts.get("mimetype") == "text/html" and not _has_suffix(facts["url"]):
+        raise InputError(
+            f"{Location(url)} is a web page, such as a folder's index, and not a file. Name the "
+            "files, as in FOLDER/*.txt, or download them first."
+        )
     if facts.get("size") is None:
         raise InputError(f"The size of {Location(url)} is not known. Download it first.")
     version = next((facts[key] for key in _VERSION_KEYS if key in facts), "")
-    if url.startswith("http"):
+    if is_web(url):
         name = name.partition("?")[0]
     # A name that is not valid Unicode could not be stored.
     name = name.encode(errors="replace").decode()
