@@ -9,9 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dla_store
 from dla_store import InputError
-from dla_store.ingestion.tables.word_list import columns_of, read_word_list, words_of
-from tests.helpers import read, write
+from dla_store.ingestion.tables.word_list import (
+    columns_of,
+    read_word_list,
+    require_headers,
+    tidied,
+    word_dataset,
+    words_of,
+)
+from dla_store.settings import Evaluate, Ingest
+from tests.helpers import photo, read, saved, write
 
 ROWS = [
     ["Café", "Food", "4.5"],
@@ -93,6 +102,15 @@ def test_a_word_a_line(tmp_path, text, words):
         ("word;a;n\ncat;4,25;1.200", "decimals or thousands"),
         ("word,n\ncat,1,5", "row 2, has more cells"),
         ("word,n\n,1", "row 2, has no word"),
+        ("word,depth\ncat,1\ndog,deep", "row 3, has 'deep'"),
+        ("word,n\ncat,1\ndog,2\nTotal,3", "row 4, has 'total'"),
+        ("word,n\ncat,1.5\ndog,2\nMean:,1.75", "row 4, has 'mean:'"),
+        ("id,word,kind\n1,cat,pet,small\n2,dog,pet,big", "row 2, has more cells"),
+        ('word,note\notter,"big\ncrab,small\nlamp,tall\n', "row 2, opens a quote"),
+        ('word,note\notter,"big\ncrab,small\nlamp,5"\nowl,x', "row 2, opens a quote"),
+        ('word;note\ncat;a\notter;"big\ncrab\nlamp', "row 3, opens a quote"),
+        ('cat\n"otter\ncrab"\nlamp', "row 2, opens a quote"),
+        pytest.param('word,n\na,"1\n' + "b,2\n" * 50_000, "row 2, opens a quote", id="long"),
     ],
 )
 def test_what_is_unclear_is_refused(tmp_path, text, cause):
@@ -124,3 +142,140 @@ def test_a_long_list_is_read_and_checked_to_its_end(tmp_path):
         assert words_of(read_word_list(str(path))) == words
         with pytest.raises(InputError, match="more cells" if header else "no header"):
             read_word_list(str(write(path, "\n".join([*header, *words, "cat,animal"]))))
+
+
+def listed(folder, text, **options):
+    words = read_word_list(str(write(folder / "w.csv", text)), **options)
+    return {"word": words_of(words)} | columns_of(words)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","word","category","n"\n"1","NA","animal",NA\n"2","lamp",NA,2.5\n',
+        '"";"word";"category";"n"\n"1";"NA";"animal";NA\n"2";"lamp";NA;2,5\n',
+        '"word" "category" "n"\n"1" "NA" "animal" NA\n"2" "lamp" NA 2.5\n',
+        '"word" "category" "n"\n"NA" "NA" "animal" NA\n"lamp" "lamp" NA 2.5\n',
+        "word\tcategory\tn\n1\tNA\tanimal\tNA\n2\tlamp\tNA\t2.5\n",
+        "word category n\nNA animal NA\nlamp NA 2.5\n",
+        '"","category","n"\n"NA","animal",NA\n"lamp",NA,2.5\n',
+        '"category" "n"\n"NA" "animal" NA\n"lamp" NA 2.5\n',
+        "word,category,n\nNA,animal,\nword,category,n\nlamp,#N/A,2.5\n",
+    ],
+)
+def test_tables_as_r_writes_them(tmp_path, text):
+    expected = {"word": ["lamp", "na"], "category": ["", "animal"], "n": [2.5, None]}
+    assert listed(tmp_path, text) == expected
+
+
+def test_na_is_no_folder_or_synset(tmp_path):
+    found = listed(tmp_path, '"word","folder","synset"\n"crab",NA,"n01976957"\n"naan","nan",NA\n')
+    assert (found["folder"], found["synset"]) == (["", "nan"], ["n01976957", ""])
+
+
+def test_a_cell_may_hold_a_line_break(tmp_path):
+    assert listed(tmp_path, 'word,note\ncat,"a\nb"\ndog,5" tall')["note"] == ["a\nb", '5" tall']
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("words", [["é"], ["½", "€"], ["bär", "straße"], ["año", "œuf", "île"]])
+def test_the_encoding_of_a_short_list(tmp_path, words, encoding):
+    assert listed(tmp_path, "\r\n".join(words).encode(encoding))["word"] == sorted(words)
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        ('a;4.25;"1,520"\nb;3.5;870', [1520, 870]),
+        ("a;4,25;1,520\nb;3,5;870", [1.52, 870]),
+        ("a;4;1,520\nb;3;2,000,000", [1520, 2e6]),
+        ("a;4;1.520\nb;3;870", [1.52, 870]),
+    ],
+)
+def test_the_table_shows_what_a_comma_means(tmp_path, rows, counts):
+    assert listed(tmp_path, f"word;rating;count\n{rows}")["count"] == counts
+
+
+def test_one_bad_cell_among_numbers_is_named(tmp_path, caplog):
+    found = listed(tmp_path, "word,aoa,note\nant,3,a\nbee,4..2,b\ncat,5,7")
+    assert found["aoa"] == ["3", "4..2", "5"]
+    assert "'aoa', in which row 3 has '4..2'" in caplog.text
+    assert "'note'" not in caplog.text
+
+
+def test_a_word_takes_the_first_of_its_categories(tmp_path):
+    cells = ["animal, bird", "Animal", "food; animal", "tools (hand, power)"]
+    found = listed(tmp_path, "word\tcategory\n" + "\n".join(f"w{c}\t{c}" for c in cells))
+    assert found["category"] == ["animal", "animal", "food", "tools (hand, power)"]
+
+
+def test_a_list_stored_with_untidy_cells_equals_one_read_now(tmp_path):
+    stored = word_dataset(["ant", "emu"]).assign_coords(
+        category=("word", np.array(["na", "animal, bird"], object)),
+        folder=("word", np.array(["NA", "emus"], object)),
+    )
+    path = write(tmp_path / "w.csv", 'word,category,folder\nant,NA,NA\nemu,"Animal, bird",emus')
+    now = read_word_list(str(path))
+    assert columns_of(tidied(stored)) == columns_of(now) == columns_of(tidied(now))
+
+
+def test_columns_take_a_comma_list_and_headers_with_commas(tmp_path):
+    given = Ingest.parse({"columns": ["category=Kind (a, b),word=ID", "folder=ID"]}).columns
+    found = listed(tmp_path, 'ID,"Kind (a, b)",Size (M)\ncrane,bird,2', headers=given)
+    assert found == {"word": ["crane"], "folder": ["crane"], "category": ["bird"], "size_m": [2]}
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_used"),
+    [
+        ({"category": "Kind", "path": "File"}, True),
+        ({"word": "Label", "path": "File"}, True),
+        ({"category": "Nope", "path": "File"}, False),
+        ({"category": "Label", "path": "File"}, False),
+        ({"word": "Nope", "path": "File"}, False),
+    ],
+)
+def test_a_header_must_fit_the_word_list_or_the_photo_table(tmp_path, headers, is_used):
+    words = str(write(tmp_path / "w.csv", "word,Kind\ncat,pet"))
+    photos = str(write(tmp_path / "p.csv", "word,Label,File\ncat,cat,1.png"))
+    if is_used:
+        require_headers(headers, words, photos)
+        assert words_of(read_word_list(words, headers)) == ["cat"]
+    else:
+        with pytest.raises(InputError, match=r"w.csv has word, Kind; .*p.csv has word, Label"):
+            require_headers(headers, words, photos)
+
+
+def test_ingest_refuses_a_header_that_is_not_there(tmp_path):
+    words = write(tmp_path / "w.csv", "word,Kind\ncat,pet")
+    with pytest.raises(InputError, match=r"category=Nope.*word, Kind"):
+        dla_store.ingest(tmp_path / "s.zarr", words=words, columns="category=Nope")
+
+
+@pytest.mark.parametrize(
+    ("homonyms", "counts", "ratings"),
+    [("first", [1, 3], [4.9, 4.8]), ("drop", [3], [4.8]), ("merge", [3, 3], [np.nan, 4.8])],
+)
+def test_homonyms(tmp_path, homonyms, counts, ratings):
+    for seed, folder in enumerate(["bat1", "bat2", "bat2", "otter", "otter", "otter"]):
+        write(tmp_path / f"photos/{folder}/{seed}.png", saved(photo(seed)))
+    rows = "Word\tID\tRating\nbat\tbat1\t4.9\nbat\tbat2\t4.7\notter\totter\t4.8"
+    options = {"words": write(tmp_path / "w.tsv", rows), "images": tmp_path / "photos"}
+    options |= {"columns": "folder=ID", "min_images": 1}
+    with pytest.raises(InputError, match=r"bat \(rows 2, 3\).*--homonyms first"):
+        dla_store.ingest(tmp_path / "s.zarr", **options)
+    dla_store.ingest(tmp_path / "s.zarr", homonyms=homonyms, **options)
+    assert read(tmp_path / "s.zarr", "images")["n_images"].values.tolist() == counts
+    np.testing.assert_array_equal(read(tmp_path / "s.zarr", "words")["rating"], ratings)
+
+
+@pytest.mark.parametrize("amount", ["1e999", "1e30", "9" * 400 + "k", "1.2.3k", float("inf")])
+@pytest.mark.parametrize("option", ["trials", "known"])
+def test_an_absurd_amount_is_refused(option, amount):
+    with pytest.raises(InputError, match=f"--{option} cannot be"):
+        Evaluate.parse({option: amount})
+
+
+def test_a_name_given_two_values_is_refused():
+    with pytest.raises(InputError, match="v is given two values"):
+        Ingest.parse({"word_vectors": ["v=a.vec", "v=b.vec"]})

@@ -1,5 +1,7 @@
 """Reads a pipeline file, and checks all of it before anything is run."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +12,8 @@ from dla_store import settings
 from dla_store.errors import InputError, suggestion
 from dla_store.ingestion.files.listing import one_file
 from dla_store.ingestion.tables.reader import read_text
+from dla_store.settings.kinds import pipeline_path
 from dla_store.store.location import Location
-from dla_store.urls import absolute
 
 STEPS: dict[str, type[settings.Settings]] = {
     "distances": settings.Distances,
@@ -39,6 +41,10 @@ class _Loader(yaml.BaseLoader):
     """Leaves every value as text for the settings to read, so that `language: no` is Norwegian."""
 
     def construct_scalar(self, node: Any) -> Any:
+        if node.style == '"' and not node.value.isprintable():  # as from "photos\new"
+            raise yaml.MarkedYAMLError(
+                problem="a backslash in double quotes is an escape", problem_mark=node.start_mark
+            )
         return None if not node.style and node.value in _NOTHING else node.value
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
@@ -52,9 +58,11 @@ class _Loader(yaml.BaseLoader):
 
 
 def read_pipeline(file: Location, overrides: settings.Run) -> Pipeline:
-    text = read_text(one_file(file.url))
+    # YAML refuses the tabs that a spreadsheet pads lines with, and a web page's no-break spaces.
+    text = re.sub(r"(?m)\t[ \t]*\r?$", "", read_text(one_file(file.url)).replace("\u00a0", " "))
+    base = os.path.dirname(file.url) if file.is_local else os.getcwd()
     try:
-        return _pipeline(yaml.load(text, _Loader), file.url.rpartition("/")[0] or "/", overrides)
+        return _pipeline(yaml.load(text, _Loader), base, overrides)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}," if mark else ""
@@ -91,8 +99,8 @@ def _pipeline(content: Any, base: str, overrides: settings.Run) -> Pipeline:
         (name, _parsed(name, options, changes.get(name, {}), base)) for name, options in steps
     ]
     return Pipeline(
-        Location(absolute(store, base)),
-        absolute(str(content.get("cache") or "downloads"), base),
+        Location(pipeline_path(store, base)),
+        pipeline_path(str(content.get("cache") or "downloads"), base),
         parsed,
     )
 

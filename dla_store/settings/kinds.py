@@ -14,6 +14,7 @@ from pydantic import (
     ValidationInfo,
 )
 
+from dla_store.errors import InputError
 from dla_store.urls import absolute
 
 MAX_TRIALS, MAX_DRAWS = 100_000_000, 100_000
@@ -54,7 +55,20 @@ def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
 def _path(value: Any, info: ValidationInfo) -> str:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError("give a path or URL")
-    return absolute(value, (info.context or {}).get("base", ""))
+    base = (info.context or {}).get("base", "")
+    return pipeline_path(os.fspath(value), base) if base else absolute(value)
+
+
+def pipeline_path(text: str, base: str) -> str:
+    """A path from a pipeline file in the folder `base`. It may have been written on Windows."""
+    if "://" in text or os.path.exists(absolute(text, base)):
+        return absolute(text, base)
+    if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", text):
+        raise InputError(
+            f"{text} is on a Windows drive, which this machine lacks. Give a path that starts "
+            "from the pipeline's folder"
+        )
+    return absolute(text.replace("\\", "/"), base)
 
 
 def model_or_folder(value: Any, info: ValidationInfo) -> Any:

@@ -31,7 +31,7 @@ def holds_numbers(table: Table, name: str) -> bool:
     cells = table.columns[name]
     if not (odd := _odd_cells(cells)):
         return True
-    if sum(map(is_number, cells)) >= len(odd):
+    if 2 * len(odd) <= len(cells) and sum(map(is_number, cells)) >= len(odd):
         named = [f"row {table.row_numbers[index]} has {cells[index]!r}" for index in odd]
         log.warning(
             "%s has a column of numbers, %r, in which %s. It is kept as text, and cannot be a "
@@ -63,6 +63,7 @@ def read_numbers(table: Table, name: str) -> np.ndarray:
 
 
 def _plain(cell: str) -> str:
+    """Without full-width digits, a typeset minus, or the spaces and apostrophes of 1 200."""
     return _GROUPING.sub("", normalize("NFKC", cell)).replace("−", "-")
 
 

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 
 from dla_store.errors import InputError, some
 from dla_store.ingestion.files.file import File
-from dla_store.ingestion.tables.rows import SPREADSHEETS, Row, Split, read_text, splits
+from dla_store.ingestion.tables.rows import (
+    SPREADSHEETS,
+    Row,
+    Split,
+    likeliest_split,
+    read_text,
+    splits,
+)
 from dla_store.labels import column_name
 
 __all__ = ["SPREADSHEETS", "Table", "find_table", "headless_table", "read_table", "read_text"]
@@ -43,7 +50,7 @@ def read_table(file: File, required: Sequence[str], headers: Mapping[str, str] =
     if table is None and len(required) == 1:
         table = _by_row_names(file, required[0], headers) or _bare_list(file, required[0])
     if table is None:
-        rows = max(splits(file), key=lambda split: split.fit).head[:_MAX_TITLE_ROWS]
+        rows = likeliest_split(file).head[:_MAX_TITLE_ROWS]
         likeliest = max((list(filter(None, row.cells)) for row in rows), key=len, default=[])
         given = {column_name(ours): theirs for ours, theirs in headers.items()}
         lacking = [
@@ -72,17 +79,14 @@ def find_table(file: File, required: Sequence[str], naming: Naming) -> Table | N
     if not split.separator and found[-1][0] is not split:
         log.warning("%s has a table on several sheets. Only the first was read.", file)
     (_, header), *rows = split.rows(file, position)
-    # write.table gives its row names no header, so the header is one cell short.
-    is_from_r = split.starts_with_quote or naming(header).get(required[0]) == 0
-    if is_from_r and _is_one_short(header, rows) and all(_is_row_name(r, split) for r in rows):
+    if _has_row_names(split, header, rows, required[0]):
         header = ["", *header]
     return _table(file, header, naming(header), rows)
 
 
 def headless_table(file: File) -> Table:
     """Every row but `#` comments, in columns that are named by their numbers."""
-    # Where another separator fits too, commas mark decimals.
-    split = max(splits(file), key=lambda split: (split.fit > 0.5, split.separator != ","))
+    split = likeliest_split(file)
     start = next((n for n, row in enumerate(split.head) if not row.cells[0].startswith("# ")), 0)
     rows = split.rows(file, start)
     filled = [n for n, cell in enumerate(rows[0].cells if rows else []) if cell]
@@ -123,23 +127,24 @@ def _is_an_item(rows: list[Row], position: int) -> bool:
     return is_alone and bool(above) and all(re.fullmatch(r"[\w'’-]+", text) for text in above[-2:])
 
 
-def _is_one_short(header: list[str], rows: list[Row]) -> bool:
-    widths = {len(row.cells) for row in rows}
-    return widths == {len(header) + 1} and any(row.cells[-1] for row in rows)
-
-
-def _is_row_name(row: Row, split: Split) -> bool:
-    first, *others = row.cells
-    return first.isdigit() or (split.starts_with_quote and first in others)
+def _has_row_names(split: Split, header: list[str], rows: list[Row], key: str) -> bool:
+    """Whether each row opens with a name that has no header, as R's write.table leaves it."""
+    widths, names = {len(row.cells) for row in rows}, list(map(column_name, header))
+    if widths != {len(header) + 1} or not any(row.cells[-1] for row in rows):
+        return False
+    # The cell without a header could be the last, so there must be more to go by.
+    if split.starts_with_quote:
+        return key not in names or all(c[0].isdigit() or c[0] in c[1:] for _, c in rows)
+    return names[0] == key and all(cells[0].isdigit() for _, cells in rows)
 
 
 def _by_row_names(file: File, name: str, headers: Mapping[str, str]) -> Table | None:
     """The table whose first column has no header, and holds names rather than numbers."""
-    split = max(splits(file), key=lambda split: split.fit)
+    split = likeliest_split(file)
     if len(split.head) < 2:
         return None
     (_, header), *rows = split.head
-    if split.starts_with_quote and _is_one_short(header, rows):
+    if _has_row_names(split, header, rows, name):
         header = ["", *header]
     if header[0] or not all(row.cells[0] for row in rows) or rows[0].cells[0].isdigit():
         return None

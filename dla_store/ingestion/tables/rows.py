@@ -90,6 +90,15 @@ def splits(file: File) -> list[Split]:
     return [*others, spaced] if spaced.fit > 0.5 >= others[0].fit else others
 
 
+def likeliest_split(file: File) -> Split:
+    """The best guess without a header. Where another separator fits too, commas mark decimals."""
+
+    def merit(split: Split) -> tuple[bool, float]:
+        return split.fit > 0.5 and split.separator != ",", round(split.fit, 1)
+
+    return max(splits(file), key=merit)
+
+
 def _records(lines: list[str], separator: str) -> Iterator[list[str]]:
     records = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
     try:

@@ -187,7 +187,7 @@ def _merged(name: str, values: np.ndarray, rows: Mapping[str, list[int]]) -> np.
     """A value for each word. Merged rows pool their folders, and keep only what they agree on."""
     merged = values[[own[0] for own in rows.values()]]
     for position, (word, own) in enumerate(rows.items()):
-        if len(set(values[own])) > 1:
+        if len(own) > 1 and len(set(values[own])) > 1:
             folders = dict.fromkeys(str(folder or word) for folder in values[own])
             merged[position] = "|".join(folders) if name == "folder" else _blank(values)
     return merged
