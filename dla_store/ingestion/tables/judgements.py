@@ -33,7 +33,7 @@ def read_ratings(path: str) -> pd.DataFrame:
     """A row for each rating, with `word`, `other_word` and `rating`. Higher is more alike."""
     table = _read(path, _RATINGS)
     ratings = read_numbers(table, "rating")
-    for index in np.flatnonzero(~np.isfinite(ratings)):
+    for index in np.flatnonzero(~np.isfinite(ratings)).tolist():
         raise InputError(f"{table.place(index)} has no rating. Fill it in, or remove the row.")
     return _labels(table, ["word", "other_word"]).assign(rating=ratings)
 
@@ -83,7 +83,7 @@ def _read(path: str, headers: Mapping[str, str]) -> Table:
 
 def _labels(table: Table, names: list[str]) -> pd.DataFrame:
     words = pd.DataFrame({name: list(map(label, table.columns[name])) for name in names})
-    for index in np.flatnonzero((words == "").any(axis=1)):
+    for index in np.flatnonzero((words == "").any(axis=1)).tolist():
         raise InputError(f"{table.place(index)} lacks a word. Fill it in, or remove the row.")
     # MEN tags every word with its part of speech, as in `sun-n`.
     is_tagged = all(map(_PART_OF_SPEECH.search, words.to_numpy().flat))
