@@ -1,5 +1,7 @@
 """Histograms and embeddings against plain versions."""
 
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,7 @@ import dla_store
 from dla_store import InputError
 from dla_store.ingestion.features import colour, kernels, sift
 from tests import plain
-from tests.helpers import photo, read, saved, write
+from tests.helpers import photo, read, remarks, saved, write
 
 
 @given(
@@ -85,8 +87,8 @@ def test_own_image_vectors_meet_photos_by_name(store, tmp_path, listing):
     order = np.random.default_rng(0).permutation((files != "").sum())
     names = [f"C:\\data\\{name.replace('/', chr(92))}" for name in files[files != ""][order]]
     np.save(tmp_path / "features.npy", 7 * np.sqrt(texton[files != ""])[order])
-    write(tmp_path / listing, "\r\n".join(["other/0.png", *names[1:]]))
-    with pytest.raises(InputError, match="is not listed in"):
+    write(tmp_path / listing, "\r\n".join(f"{name}.gif" for name in names))
+    with pytest.raises(InputError, match="No word has all its photos"):
         dla_store.ingest(store, image_vectors={"own": tmp_path / "features.npy"})
     write(tmp_path / listing, "\r\n".join(names))
     dla_store.ingest(store, image_vectors={"own": tmp_path / "features.npy"})
@@ -94,3 +96,41 @@ def test_own_image_vectors_meet_photos_by_name(store, tmp_path, listing):
     dla_store.ingest(store, top_words=30)
     found = dla_store.distances(store, features="own,texton")["appearance"]
     np.testing.assert_allclose(found["own/distance"], found["texton/distance"], atol=1e-5)
+
+
+def test_very_thin_photos_have_histograms(tmp_path):
+    for number, size in enumerate([(300, 1), (1, 300), (3000, 2), (129, 1), (1, 1)]):
+        write(tmp_path / f"p/cat/{number}.png", saved(photo(number, size)))
+    dla_store.ingest(tmp_path / "s.zarr", images=tmp_path / "p", sift=True)
+    for name in ("colour", "texton", "sift"):
+        sums = read(tmp_path / "s.zarr", f"histograms/{name}")["histogram"].values.sum(axis=2)
+        np.testing.assert_allclose(sums, np.ones((1, 5)), atol=1e-5)
+
+
+def test_no_feature_stores_a_value_that_is_not_finite(inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr(colour, "shares", lambda counts: np.full(counts.shape, np.inf))
+    with pytest.raises(InputError, match=r"histograms/colour is not finite for .*0\.png"):
+        dla_store.ingest(tmp_path / "s.zarr", images=inputs["images"])
+
+
+def test_image_vectors_may_cover_some_words_and_serve_several_stores(inputs, tmp_path):
+    photos = shutil.copytree(inputs["images"], tmp_path / "photos")
+    names = sorted(path.relative_to(photos).as_posix() for path in photos.glob("*/*"))
+    words = sorted(path.name for path in photos.iterdir())
+    listed = [name for name in names[1:] if not name.startswith(f"{words[5]}/")]
+    np.save(
+        path := tmp_path / "v.npy", vectors := np.random.default_rng(0).random((len(listed), 4))
+    )
+    write(tmp_path / "v.txt", "\n".join(listed))
+    for store, source in (("a.zarr", photos), ("b.zarr", photos.parent)):
+        if source != photos:
+            source = shutil.make_archive(tmp_path / "z", "zip", source, "photos")
+        dla_store.ingest(tmp_path / store, images=source, min_images=4, image_vectors={"v": path})
+        stored = read(tmp_path / store, "embeddings/v")["vector"]
+        assert stored["word"].values.tolist() == [*words[1:5], *words[6:]]
+        assert remarks(tmp_path / store).keys() == {words[0], words[5]}
+        expected = vectors[listed.index(f"{words[6]}/2.png")]
+        np.testing.assert_allclose(stored.sel(word=words[6], image=2), expected, rtol=1e-6)
+    write(photos / words[1] / "9.png", saved(photo(0)))
+    with pytest.raises(InputError, match=r"no vector for .*9\.png.*--overwrite"):
+        dla_store.ingest(tmp_path / "a.zarr")

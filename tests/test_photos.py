@@ -1,6 +1,10 @@
 """Photos as they are saved and laid out."""
 
+import io
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,10 +12,12 @@ from PIL import Image, ImageOps
 
 import dla_store
 from dla_store import InputError
+from dla_store.ingestion.files import fetching
+from dla_store.ingestion.files.file import FetchError
 from dla_store.ingestion.photos import decode as decoding
 from dla_store.ingestion.photos.decode import UnreadableError, decode
 from dla_store.ingestion.photos.kernels import signature
-from tests.helpers import photo, read, remarks, saved, write
+from tests.helpers import files_of, library, photo, read, remarks, saved, write
 
 WORDS = ("cat", "ice cream", "owl")
 
@@ -123,7 +129,7 @@ def test_the_next_photo_replaces_one_that_is_skipped(tmp_path):
     ]
     for number, content in zip((1, 2, 3, 4, 10, 11), contents, strict=True):
         write(folder / f"cat/{number}.jpg", content)
-    write(folder / "owl/1.png", saved(photo(2)))
+    write(folder / "owl/1.png", saved(photo(4)))
     with pytest.raises(InputError, match=r"--strict.*cat/2\.jpg"):
         ingested(tmp_path, folder, strict=True)
     ingested(tmp_path, folder, images_per_word=2, colour_only=True)
@@ -134,9 +140,9 @@ def test_the_next_photo_replaces_one_that_is_skipped(tmp_path):
     ]
     causes = {name: reason.partition(":")[0] for name, reason in remarks(store).items()}
     assert causes == {"cat/2.jpg": "unreadable", "cat/3.jpg": "duplicate", "cat/4.jpg": "greyscale"}
-    assert "owl/1.png" in remarks(store, "noted")["cat/10.jpg"]
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 @pytest.mark.parametrize(
     ("kind", "mode", "options"),
     [
@@ -210,3 +216,186 @@ def test_signatures_are_box_averages_at_every_size():
         ours = signature(np.frombuffer(pixels.tobytes(), np.uint8), width)
         pillows = Image.fromarray(pixels).resize((16, 16), Image.Resampling.BOX)
         np.testing.assert_allclose(ours.astype(int), np.ravel(pillows), atol=1)
+
+
+MANY = ("crab", "lamp", "otter", "piano", "train")
+
+
+def counts_in(store):
+    return read(store, "images")["n_images"].to_series().to_dict()
+
+
+@pytest.mark.parametrize("has_list", [False, True])
+@pytest.mark.parametrize(
+    ("pattern", "splits"),
+    [
+        ("{split}/{word}/0.png", ["train", "val", "test"]),
+        ("data/{split}/images/{word}/0.png", ["Training", "valid_set", "test2017"]),
+        ("{split}/{word[0]}/{word}/0.png", ["train", "val", "extra"]),
+        ("{word[0]}/{word}/{split}.png", "123"),
+        ("object_images_{word[0]}-z/{word}/{split}.png", "123"),
+        ("{split}/{word}/0.png", ["studio", "street", "web"]),
+        ("{split}/{index:03}.{word}/0.png", ["part_1", "part_2", "part_3"]),
+        ("n0000000{index}-{word}/{split}.png", "123"),
+        ("{word}/{split}/0.png", ["train", "val", "test"]),
+        ("{word}/{split}/0.png", ["front", "side", "top"]),
+    ],
+)
+def test_splits_indexes_and_serial_numbers_are_not_words(tmp_path, pattern, splits, has_list):
+    for index, word in enumerate(MANY):
+        for number, split in enumerate(splits):
+            name = pattern.format(word=word, split=split, index=index)
+            write(tmp_path / "p" / name, saved(photo([index, number])))
+    listed = write(tmp_path / "w.txt", "\n".join(MANY)) if has_list else None
+    dla_store.ingest(tmp_path / "s.zarr", images=tmp_path / "p", words=listed, strict=True)
+    assert counts_in(tmp_path / "s.zarr") == dict.fromkeys(MANY, 3)
+
+
+@pytest.mark.parametrize("words", [("a", "b", "c"), ("8 ball", "test", "train")])
+def test_words_that_look_like_divisions_stay_words(tmp_path, words):
+    assert tuple(ingested(tmp_path, lay_out(tmp_path / "p", "{word}/{n}.png", words)).word) == words
+
+
+def test_a_file_server_s_thumbnails_are_not_photos(tmp_path, clean):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png")
+    lay_out(folder, "{word}/@eaDir/{n}.png/SYNOPHOTO_THUMB_S.png", WORDS[::-1])
+    lay_out(folder, "#recycle/{word}/{n}.png", ["dog"])
+    assert ingested(tmp_path, folder, strict=True).equals(clean)
+
+
+@pytest.mark.parametrize(
+    ("rule", "folders"), [("first", {"bat1"}), ("merge", {"bat1", "bat2"}), ("drop", set())]
+)
+def test_homonyms_in_the_word_list_pick_their_folders(tmp_path, rule, folders):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png", ["bat1", "bat2", "otter"], 1)
+    listed = write(tmp_path / "w.tsv", "Word\tuniqueID\nbat\tbat1\nbat\tbat2\notter\totter")
+    ingested(tmp_path, folder, words=listed, columns={"folder": "uniqueID"}, homonyms=rule)
+    used = {name.partition("/")[0] for name in read(tmp_path / "s.zarr", "images").file.values.flat}
+    assert used - {""} == {*folders, "otter"}
+
+
+def test_the_word_list_tells_folders_of_one_name_apart_by_path(tmp_path):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png", ["animal/bat", "animal/owl", "toy/bat"], 1)
+    listed = write(tmp_path / "w.csv", "word,folder\nbat,C:\\p\\animal\\bat\nclub,toy/bat\nowl,")
+    ingested(tmp_path, folder, words=listed)
+    files = read(tmp_path / "s.zarr", "images")["file"].values.ravel().tolist()
+    assert files == ["animal/bat/0.png", "toy/bat/0.png", "animal/owl/0.png"]
+
+
+@pytest.mark.parametrize("place", ["p.csv", "tables/p.csv", "photos/p.csv"])
+@pytest.mark.parametrize("root", ["C:\\Users\\Ann", "\\\\server\\share", "file:///D:"])
+def test_a_table_that_was_made_on_windows(tmp_path, clean, root, place):
+    lay_out(tmp_path / "photos", "{word}/{n}.png")
+    write(tmp_path / "9.png", saved(photo(9)))
+    rows = [f"{word},{root}\\photos\\{word}\\{n}.png" for word in WORDS for n in (0, 1, 2, 9)]
+    table = write(tmp_path / place, "\r\n".join(["word,path", *rows]))
+    assert ingested(tmp_path, table).equals(clean)
+
+
+def test_the_default_minimum_follows_the_usual_word(tmp_path):
+    folder, store = lay_out(tmp_path / "p", "{word}/{n}.png"), tmp_path / "s.zarr"
+    write(folder / "emu/0.png", saved(photo(99)))
+    dla_store.ingest(store, images=folder)
+    assert counts_in(store) == dict.fromkeys(WORDS, 3)
+    assert remarks(store) == {"emu": "too few photos for --min-images 3: 1"}
+    lay_out(folder, "{word}/{n}.png", [*WORDS[:2], "ant", "bee"], 12)
+    with pytest.raises(InputError, match=r"--min-images 10: owl.*--overwrite"):
+        dla_store.ingest(store)
+
+
+@pytest.mark.parametrize("options", [{"min_images": 4}, {"min_images": 2, "strict": True}])
+def test_too_few_listed_photos_are_refused_before_any_is_read(tmp_path, monkeypatch, options):
+    write(lay_out(tmp_path / "p", "{word}/{n}.png") / "emu/0.png", saved(photo(99)))
+    monkeypatch.delattr(decoding, "_decode")
+    with pytest.raises(InputError, match=r"too few photos for --min-images \d: (cat \(3|emu \(1)"):
+        ingested(tmp_path, tmp_path / "p", **options)
+
+
+def test_a_damaged_avif_is_unreadable():
+    content, refused = saved(photo(0, (64, 64)), "AVIF"), 0
+    assert error(content, photo(0, (64, 64))) < 4
+    for start in range(20, len(content), 16):
+        try:
+            decode(content[:start] + b"\xff" * 16 + content[start + 16 :])
+        except UnreadableError:
+            refused += 1
+    assert refused > 5
+
+
+def test_heic_is_read_upright_or_asks_for_its_extra(tmp_path, monkeypatch):
+    library("pillow_heif")
+    import pillow_heif
+
+    image, content = photo(0, (100, 80)), io.BytesIO()
+    image.getexif()[0x0112] = 6
+    pillow_heif.from_pillow(image.copy()).save(content, quality=95, exif=image.getexif().tobytes())
+    assert error(content.getvalue(), ImageOps.exif_transpose(image)) < 3
+    assert "HEIF" not in Image.OPEN
+    with pytest.raises(UnreadableError):
+        decode(content.getvalue()[:-300])
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(InputError, match=r"IMG_1\.HEIC.*`heic` extra"):
+        ingested(tmp_path, write(tmp_path / "p/cat/IMG_1.HEIC", content.getvalue()).parents[1])
+
+
+def test_reading_and_describing_change_nothing_process_wide():
+    library("cv2")
+    program = """
+import warnings, cv2, numpy
+cv2.setNumThreads(3)
+from dla_store.ingestion.features import sift
+sift.descriptors(numpy.zeros((20, 20, 3), 'uint8'))
+assert cv2.getNumThreads() == 3 and 'PIL' not in str(warnings.filters)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("sift", [False, True])
+def test_a_failed_read_fails_the_command_and_a_rerun_has_the_photo(
+    tmp_path, clean, web, monkeypatch, sift
+):
+    monkeypatch.setattr(fetching, "PAUSES", (0,))
+    lay_out(web.folder, "{word}{n}.png", ["cat", "ice", "owl"])
+    rows = [f"{word},{web.url}/{word[:3]}{n}.png" for word in WORDS for n in range(3)]
+    table = write(tmp_path / "p.csv", "\n".join(["word,path", *rows]))
+    with monkeypatch.context() as patch:
+        handler = web.RequestHandlerClass.func
+        serve = handler.do_GET
+        patch.setattr(
+            handler, "do_GET", lambda own: own.send_error(403) if "owl1" in own.path else serve(own)
+        )
+        with pytest.raises(FetchError, match=r"owl1\.png"):
+            ingested(tmp_path, table, sift=sift)
+    (web.folder / "cat2.png").rename(tmp_path / "away")
+    with pytest.raises(FetchError, match=r"cat2\.png"):
+        ingested(tmp_path, table)
+    (tmp_path / "away").rename(web.folder / "cat2.png")
+    assert ingested(tmp_path, table).equals(clean)
+
+
+def test_a_table_s_missing_file_is_taken_once_it_is_back(tmp_path, clean):
+    lay_out(tmp_path, "{word}{n}.png")
+    rows = [f"{word},{word}{n}.png" for word in WORDS for n in range(3)]
+    (tmp_path / "owl0.png").rename(tmp_path / "away")
+    ingested(tmp_path, write(tmp_path / "p.csv", "\n".join(["word,path", *rows])))
+    (tmp_path / "away").rename(tmp_path / "owl0.png")
+    dla_store.ingest(tmp_path / "s.zarr")
+    assert read(tmp_path / "s.zarr", "histograms/colour")["histogram"].equals(clean)
+
+
+def test_only_other_pixels_are_a_change(tmp_path, clean):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png")
+    ingested(tmp_path, folder)
+    os.utime(folder / "cat/0.png", (1e9, 1e9))
+    write(folder / "cat/1.png", saved(photo([0, 1]), compress_level=0))
+    (folder / "owl/2.png").rename(folder / "owl/7.png")
+    assert ingested(tmp_path, folder).equals(clean)
+    assert ingested(tmp_path, shutil.make_archive(tmp_path / "z", "zip", tmp_path, "p")).equals(
+        clean
+    )
+    before, pixels = files_of(tmp_path / "s.zarr"), np.array(photo([0, 1]))
+    pixels[5, 5, 0] ^= 1
+    write(folder / "cat/1.png", saved(Image.fromarray(pixels)))
+    with pytest.raises(InputError, match=r"changed or missing: p/cat/1\.png\. Add --overwrite"):
+        ingested(tmp_path, folder)
+    assert files_of(tmp_path / "s.zarr") == before

@@ -19,8 +19,12 @@ from dla_store.settings.kinds import (
 
 class PhotoSettings(Settings):
     images_per_word: int = Field(50, ge=1, le=5000, description="Use at most this many photos.")
-    min_images: PositiveInt = Field(10, description="Leave out words with fewer usable photos.")
-    keep_duplicates: bool = Field(False, description="Keep a word's duplicate photos.")
+    min_images: PositiveInt | None = Field(
+        None,
+        description="Leave out words with fewer usable photos. By default 10, or as many as the "
+        "median word has if that is fewer.",
+    )
+    keep_duplicates: bool = Field(False, description="Keep duplicate photos within a word.")
     colour_only: bool = Field(False, description="Skip greyscale photos.")
     homonyms: Literal["drop", "first", "merge"] | None = Field(
         None, description="What to do with a word that has several folders, such as bat1 and bat2."

@@ -1,7 +1,7 @@
 """What an image feature is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import dask.array as da
@@ -14,7 +14,7 @@ from dla_store.settings import Ingest
 from dla_store.store.reader import Store
 from dla_store.store.scratch import Scratch
 
-_PHOTOS_A_BLOCK, _MOST_WORDS_A_BLOCK = 1650, 33
+_PHOTOS_A_BLOCK = 1650
 
 
 class Feature(ABC):
@@ -38,11 +38,22 @@ class Feature(ABC):
 
     @abstractmethod
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
-        """A float32 row for each photo."""
+        """A float32 row for each photo.
+
+        The features that need the same photos are given the very same list, one after another.
+        """
 
     @abstractmethod
     def labelled(self, values: da.Array) -> xr.Dataset:
         """The dataset that holds these values, by word and image."""
+
+    def covers(self, file: File) -> bool:
+        """Whether the feature can describe this photo."""
+        return True
+
+    def identifier(self) -> Callable[[File], Hashable] | None:
+        """A function that gives equal values for photos that this feature takes to be one."""
+        return None
 
     def trained(self, files: Sequence[Sequence[File]], scratch: Scratch) -> Self:
         """The feature, having learnt what it must from each word's files."""
@@ -74,5 +85,5 @@ def values_of(dataset: xr.Dataset) -> xr.DataArray:
 
 
 def words_a_block(n_images: int) -> int:
-    """How many words' photos make a good unit of storage and of matrix products."""
-    return min(_MOST_WORDS_A_BLOCK, max(1, _PHOTOS_A_BLOCK // n_images))
+    """How many words' photos make a good unit of storage."""
+    return max(1, _PHOTOS_A_BLOCK // n_images)

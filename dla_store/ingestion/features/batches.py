@@ -1,104 +1,110 @@
-"""Reads a few words' photos once, for all the features, and keeps the results in a working file."""
+"""Reads some photos once, for all the features, and keeps the results in a working file."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import xarray as xr
 
+from dla_store.errors import InputError
 from dla_store.ingestion.features.base import Feature
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.photos.decode import THUMBNAIL_SIDE
-from dla_store.ingestion.photos.selection import Photo, choose
-from dla_store.store.remarks import Remark
+from dla_store.ingestion.photos.selection import Photo, read_photos
 from dla_store.store.scratch import Scratch
 
-EXAMPLES = 3
+EXAMPLES = 3  # a word's first photos, whose thumbnails are stored
+THUMBNAIL = "thumbnail"
 THUMBNAILS_SHAPE = (EXAMPLES, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3)
+# An origin is a batch's number and a row in its working file. These two are no batch's numbers.
+PUBLISHED, BLANK = -1, -2
+Origin = tuple[int, int]
 
 
-class Choice(TypedDict):
-    """The photos chosen for one word."""
+class Summary(NamedTuple):
+    """What tells a photo's thumbnail from others."""
 
-    file: list[str]
-    stamp: list[str]
-    pixel_digest: list[int]
-    thumbnail_size: list[tuple[int, int]]
-    skipped: list[Remark]
+    digest: int
+    checksum: int
+    height: int
+    width: int
 
 
-@dataclass(frozen=True)
-class Order:
-    """One word's files, and the features that it still needs."""
+class Report(TypedDict):
+    """What a batch found, small enough for JSON."""
 
-    files: Sequence[File]
-    features: Sequence[Feature]
+    # For each file, the values of its Summary, or the reason that it is unusable.
+    photos: list[Sequence[int] | str]
+    # For each array in the working file, the positions of the files that its rows describe.
+    rows: dict[str, list[int]]
 
 
 def describe(
-    name: str, orders: Sequence[Order], settings: Mapping[str, Any], scratch: Scratch
-) -> list[Choice]:
-    choices = []
-    # By thumbnail or feature: the rows of each word that has any, by its place.
-    rows: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
-    for place, order in enumerate(orders):
-        photos, skipped = choose(order.files, settings)
-        rows["thumbnail"][place] = _thumbnails(photos)
-        for feature in order.features if photos else []:
-            rows[feature.dataset][place] = feature.describe(photos)
-        sizes = [photo.pixels.shape[:2] for photo in photos[:EXAMPLES]]
-        choices.append(
-            Choice(
-                file=[photo.file.name for photo in photos],
-                stamp=[photo.file.stamp for photo in photos],
-                pixel_digest=[photo.digest for photo in photos],
-                thumbnail_size=(sizes + [(0, 0)] * EXAMPLES)[:EXAMPLES],
-                skipped=skipped,
+    number: int,
+    wanted: Mapping[File, Sequence[str]],
+    features: Sequence[Feature],
+    settings: Mapping[str, Any],
+    scratch: Scratch,
+) -> Report:
+    """Save each photo's signature, and the thumbnail and features that are wanted of it."""
+    found = list(read_photos(list(wanted), settings))
+    photos = {at: photo for at, photo in enumerate(found) if isinstance(photo, Photo)}
+    rows = defaultdict(list, signature=list(photos))
+    for at, names in enumerate(wanted.values()):
+        for name in names if at in photos else ():
+            rows[name].append(at)
+    arrays = {"signature": np.array([photo.signature for photo in photos.values()])}
+    arrays[THUMBNAIL] = _framed([photos[at] for at in rows[THUMBNAIL]])
+    lists: dict[tuple[int, ...], list[Photo]] = {}
+    for feature in (feature for feature in features if feature.dataset in rows):
+        own = rows[feature.dataset]
+        batch = lists.setdefault(tuple(own), [photos[at] for at in own])
+        arrays[feature.dataset] = values = feature.describe(batch)
+        for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+            raise InputError(
+                f"{feature.dataset} is not finite for {batch[row].file}. Remove that photo, or "
+                "leave the feature out."
             )
-        )
-    arrays = {what: np.concatenate(list(own.values())) for what, own in rows.items()}
-    for what, own in rows.items():
-        arrays[f"{what}.places"] = np.repeat(list(own), list(map(len, own.values())))
-    scratch.save(name, arrays)
-    return choices
+    scratch.save(f"batch-{number}", arrays)
+    return Report(photos=[p if isinstance(p, str) else _summary(p) for p in found], rows=dict(rows))
 
 
-def _thumbnails(photos: Sequence[Photo]) -> np.ndarray:
-    frames = np.full(THUMBNAILS_SHAPE, 255, np.uint8)
-    for frame, photo in zip(frames, photos, strict=False):
+def _summary(photo: Photo) -> Summary:
+    return Summary(photo.digest, zlib.crc32(photo.pixels.data), *photo.pixels.shape[:2])
+
+
+def _framed(photos: Sequence[Photo]) -> np.ndarray:
+    frames = np.full((len(photos), *THUMBNAILS_SHAPE[1:]), 255, np.uint8)
+    for frame, photo in zip(frames, photos, strict=True):
         height, width, _ = photo.pixels.shape
         frame[:height, :width] = photo.pixels
     return frames
 
 
-# Where a word's values are: its place in a working file or, with none, in the published array.
-Origin = tuple[str | None, int]
-
-
 @dataclass(frozen=True)
 class Gatherer:
-    """Fetches words' thumbnails or features from wherever each lies, padded to one shape."""
+    """Fetches photos' thumbnails or features from wherever each lies."""
 
-    what: str
-    shape: tuple[int, ...]
+    name: str
+    shape: tuple[int, ...]  # of one photo's values
     blank: np.generic
     scratch: Scratch
-    published: xr.Variable | None
+    published: xr.Variable | None  # whose rows are counted slot by slot, and then word by word
 
-    def __call__(self, origins: Sequence[Origin]) -> np.ndarray:
-        block = np.full((len(origins), *self.shape), self.blank)
-        wanted: dict[str | None, dict[int, int]] = defaultdict(dict)
-        for row, (batch, place) in enumerate(origins):
-            wanted[batch][row] = place
-        for batch, places in wanted.items():
-            for row, values in zip(places, self._read(batch, list(places.values())), strict=True):
-                block[row, : len(values)] = values[: self.shape[0]]
+    def __call__(self, origins: np.ndarray) -> np.ndarray:
+        """Takes origins by word and slot, and returns values by word and slot."""
+        batches, rows = origins[..., 0], origins[..., 1]
+        block = np.full((*batches.shape, *self.shape), self.blank)
+        for batch in np.unique(batches[batches != BLANK]):
+            block[batches == batch] = self._read(batch, rows[batches == batch])
         return block
 
-    def _read(self, batch: str | None, places: list[int]) -> list[np.ndarray]:
-        if batch is None and self.published is not None:
-            return list(self.published[places].values)
-        saved, owners = self.scratch.load(str(batch), self.what, f"{self.what}.places")
-        return [saved[slice(*np.searchsorted(owners, [place, place + 1]))] for place in places]
+    def _read(self, batch: int, rows: np.ndarray) -> np.ndarray:
+        if batch == PUBLISHED and self.published is not None:
+            words, slots = np.divmod(rows, self.published.shape[1])
+            distinct, positions = np.unique(words, return_inverse=True)
+            return np.asarray(self.published[distinct].values[positions, slots])
+        return np.asarray(self.scratch.load(f"batch-{batch}", self.name)[0][rows])

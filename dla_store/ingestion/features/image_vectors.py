@@ -1,8 +1,9 @@
 """The user's own vectors of the photos: a .npy file, and beside it a list of the photos' files."""
 
+import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -14,12 +15,13 @@ from dla_store.errors import InputError
 from dla_store.ingestion.features.base import Feature, embedding_dataset
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import listing_digest, one_file
-from dla_store.ingestion.photos.selection import Photo
+from dla_store.ingestion.photos.selection import SAME_VECTOR, Photo
 from dla_store.ingestion.tables.reader import read_text
 from dla_store.labels import fold
 from dla_store.settings import Ingest
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
+from dla_store.store.remarks import remarks_of
 
 _USUAL_LIST = "file_names.txt"  # as thingsvision names it
 
@@ -29,8 +31,16 @@ class ImageVectors(Feature):
 
     def __init__(self, name: str, path: str, store: Store) -> None:
         self.dataset, self._path = f"embeddings/{name}", path
+        # The files need not be kept once they are ingested, and then the store speaks for them.
+        self._equal_to: dict[str, str] | None = None
         if self.dataset in store and not Location(path).exists():
-            self.settings = store.attributes(self.dataset)["settings"]  # it need not be kept
+            self.settings = store.attributes(self.dataset)["settings"]
+            self.length = store.open(self.dataset).sizes["dimension"]
+            self._equal_to = {
+                name: reason.rpartition(SAME_VECTOR)[2]
+                for name, reason in remarks_of(store.open("images"))
+                if SAME_VECTOR in reason
+            }
         else:
             self.settings = {"image_vectors": listing_digest(self._files)}
 
@@ -49,20 +59,36 @@ class ImageVectors(Feature):
             )
         return vectors, one_file(found[0])
 
-    @property
+    @cached_property
     def length(self) -> int:
         return int(_table(*self._files).vectors.shape[1])
 
+    def covers(self, file: File) -> bool:
+        return self._equal_to is None and _table(*self._files).row(file.name) is not None
+
+    def identifier(self) -> Callable[[File], Hashable]:
+        if (equal_to := self._equal_to) is not None:
+            return lambda file: equal_to.get(file.name, file.name)
+        table, photo_of_row = _table(*self._files), dict[int, str]()
+
+        def identify(file: File) -> Hashable:
+            if (row := table.row(file.name)) is None:
+                return file
+            if photo_of_row.setdefault(row, file.name) != file.name:
+                raise table.ambiguous(file.name)
+            if not (np.isfinite(vector := table.vectors[row]).all() and vector.any()):
+                raise InputError(
+                    f"{self._files[0]} has a vector that is zero or not finite, for {file.name}. "
+                    "Make it again."
+                )
+            return hashlib.sha256(vector.astype(np.float32) + 0).digest()  # -0.0 + 0 is 0.0
+
+        return identify
+
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
         table = _table(*self._files)
-        vectors = table.vectors[[table.row(photo.file.name) for photo in photos]].astype(np.float32)
-        for photo, vector in zip(photos, vectors, strict=True):
-            if not (np.isfinite(vector).all() and vector.any()):
-                raise InputError(
-                    f"{self._files[0]} has a vector that is zero or not finite, for "
-                    f"{photo.file.name}. Make it again."
-                )
-        return vectors
+        rows = [table.row(photo.file.name) for photo in photos]
+        return np.asarray(table.vectors[rows], np.float32)
 
     def labelled(self, values: da.Array) -> xr.Dataset:
         return embedding_dataset(values)
@@ -85,30 +111,33 @@ class _Table:
                 f"{vectors} has the shape {shape}, and {names} lists {len(paths):,} files. Give "
                 "one row of numbers for each file."
             )
-        self._by_name = defaultdict(list)
+        self._by_name: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
         for row, parts in enumerate(paths):
             self._by_name[tuple(parts[-2:])].append((row, parts))
-        self._used_for: dict[int, str] = {}
 
-    def row(self, photo: str) -> int:
-        """The one listed path that ends as the photo's name does, or that the name ends as."""
+    def row(self, photo: str) -> int | None:
+        """The listed path that ends as the photo's name does, or that the name ends as."""
         ours = _parts(photo)
         alike = self._by_name.get(tuple(ours[-2:])) or self._by_name.get(tuple(ours[-1:]), [])
-        rows = [
-            row
-            for row, theirs in alike
+        rows = {
+            tuple(theirs): row
+            for row, theirs in reversed(alike)  # a photo may be listed once for each of its words
             if all(a == b for a, b in zip(reversed(ours), reversed(theirs), strict=False))
-        ]
-        if len(rows) != 1 or self._used_for.setdefault(rows[0], photo) != photo:
-            cause = "cannot be told from another photo in" if rows else "is not listed in"
-            raise InputError(
-                f"{photo} {cause} {self._names}. List each photo once, with its folder."
-            )
-        return int(rows[0])
+        }
+        if len(rows) > 1 and tuple(ours) not in rows:
+            raise self.ambiguous(photo)
+        return rows.get(tuple(ours), min(rows.values(), default=None))
+
+    def ambiguous(self, photo: str) -> InputError:
+        return InputError(
+            f"{photo} cannot be told from another photo in {self._names}. List each photo with "
+            "its folder."
+        )
 
 
 def _parts(path: str) -> list[str]:
-    return [part for part in fold(path.strip()).replace("\\", "/").split("/") if part != "."]
+    parts = fold(path.strip().strip('"')).replace("\\", "/").split("/")
+    return [part for part in parts if part.strip(".")]
 
 
 _table = lru_cache(4)(_Table)

@@ -1,6 +1,5 @@
 """Histograms of dense SIFT descriptors, over a codebook learnt from the photos."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -23,7 +22,7 @@ from dla_store.store.reader import Store
 from dla_store.store.scratch import Scratch
 
 CELL = 4  # pixels; a descriptor covers 4 x 4 cells, and one starts at every cell
-_TRAINING_PHOTOS, _DESCRIPTORS_A_PHOTO, _SEED = 1000, 100, 0
+_TRAINING_PHOTOS, _DESCRIPTORS_A_PHOTO, _ROUNDS, _SEED = 1000, 100, 10, 0
 
 
 class Sift(Feature):
@@ -70,7 +69,6 @@ def descriptors(pixels: np.ndarray) -> np.ndarray:
     with needing("sift", "--sift"):
         import cv2
 
-    cv2.setNumThreads(1)  # Dask already runs a task on each core
     grey = np.asarray(Image.fromarray(pixels).convert("L"))
     rows, columns = (
         range(2 * CELL, side - 2 * CELL + 1, CELL) or [side // 2] for side in grey.shape
@@ -89,12 +87,15 @@ def _save_sample(name: str, files: Sequence[File], scratch: Scratch) -> None:
 
 
 def _save_codebook(parts: Sequence[str], size: int, scratch: Scratch) -> None:
-    from scipy.cluster.vq import kmeans2  # slow to import
+    from scipy.cluster.vq import vq  # slow to import
 
     sample = np.concatenate([scratch.load(name, "sample")[0] for name in parts])
     distinct = np.random.default_rng(_SEED).permutation(np.unique(sample, axis=0))
-    start = np.resize(distinct, (size, sample.shape[1])).astype(np.float32)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")  # it keeps its place
-        codebook, _ = kmeans2(sample.astype(np.float32), start, iter=10, minit="matrix")
+    codebook = np.resize(distinct, (size, sample.shape[1])).astype(np.float32)
+    sample = np.asfortranarray(sample, np.float32)
+    for _ in range(_ROUNDS):  # SciPy's own k-means warns of empty clusters, which may stay put
+        codes = np.concatenate([vq(sample[part], codebook)[0] for part in spans(len(sample), 5000)])
+        counts = np.bincount(codes, minlength=size)[:, None]
+        sums = np.transpose([np.bincount(codes, column, size) for column in sample.T])
+        np.divide(sums, counts, out=codebook, where=counts > 0)
     scratch.save("sift-codebook", {"codebook": codebook})

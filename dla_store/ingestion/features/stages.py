@@ -1,144 +1,176 @@
 """Ingests the photos: chooses them, and describes those that the store does not hold yet."""
 
+import statistics
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 import xarray as xr
 
 from dla_store.errors import InputError, some
-from dla_store.ingestion.features import batches, graphs, requested_features
+from dla_store.ingestion.features import graphs, requested_features, stored
 from dla_store.ingestion.features.base import Feature, values_of
-from dla_store.ingestion.features.batches import Choice, Order, Origin
-from dla_store.ingestion.files.listing import listing_digest
-from dla_store.ingestion.photos.selection import DUPLICATE
+from dla_store.ingestion.features.batches import EXAMPLES, PUBLISHED, THUMBNAIL, THUMBNAILS_SHAPE
+from dla_store.ingestion.features.descriptions import Descriptions
+from dla_store.ingestion.files.file import File
+from dla_store.ingestion.photos.selection import DUPLICATE, SHARED, Dealer, FilesByWord
 from dla_store.ingestion.photos.source import PhotoSource
 from dla_store.ingestion.tables.word_list import with_columns, words_of
 from dla_store.settings import Ingest
 from dla_store.store.guard import Guard
 from dla_store.store.recipe import Recipe, digest
-from dla_store.store.remarks import Remark, remark_variables, remarks_of, summarise
+from dla_store.store.remarks import remark_variables, summarise
 from dla_store.store.workspace import Step, Workspace
 
 CHOOSING = ("images_per_word", "min_images", "keep_duplicates", "colour_only", "homonyms")
-# A task is sent every file of its words, so those that it may never open take up room too.
-_SPARE_FILES_A_PHOTO = 5
-_BYTES_A_PHOTO = 16 << 10  # decoding this much takes about as long as all the work on a small photo
+USUAL_MIN_IMAGES = 10
+
+Reasons = list[tuple[str, str]]  # files or words, and why each was left out
 
 
 def are_up_to_date(workspace: Workspace, settings: Ingest) -> bool:
     """Whether all that the settings ask for is stored, taking the files to be as they were."""
     if "images" not in workspace:
         return False
-    recipes = _recipes(workspace, settings, workspace.attributes("images")["source"])
-    return all(map(workspace.has, recipes.values()))
+    images = _images_recipe(workspace, settings, workspace.attributes("images")["source"])
+    features = requested_features(settings, workspace.published)
+    return all(map(workspace.has, [images, *(_recipe(feature, images) for feature in features)]))
 
 
 def plan_images(
     workspace: Workspace, settings: Ingest, guard: Guard, source: PhotoSource
 ) -> list[Step]:
     """Check the photos, and return the work of storing them and their features."""
-    recipes = _recipes(workspace, settings, source.digest)
-    # The photo check below says whether a new rule for homonyms changes anything stored.
-    for recipe in recipes.values():
-        guard.same_settings(recipe, except_for=["homonyms"])
-    if all(map(workspace.has, recipes.values())):
+    # Photos that were stored without signatures have not been compared across words.
+    images = _images_recipe(workspace, settings, source.digest, extras=("signature",))
+    features = requested_features(settings, workspace.published)
+    recipes = [images, *(_recipe(feature, images) for feature in features)]
+    for recipe in recipes:  # these two are judged by what they do to the stored photos
+        guard.same_settings(recipe, except_for=["homonyms", "min_images"])
+    if all(map(workspace.has, recipes)):
         return []
-    work = _Work(workspace, settings, guard, source, recipes)
+    work = _Work(workspace, guard, source, images, features)
     work.check()
     return [work.run]
 
 
-def _recipes(workspace: Workspace, settings: Ingest, listing: str) -> dict[Feature | None, Recipe]:
-    images = Recipe("images", settings.pick(*CHOOSING), workspace.fingerprints("words"), listing)
-    inputs = {"images": images.fingerprint}
-    features = requested_features(settings, workspace.published)
-    return {None: images} | {f: Recipe(f.dataset, f.settings, inputs) for f in features}
+def _images_recipe(
+    workspace: Workspace, settings: Ingest, listing: str, extras: tuple[str, ...] = ()
+) -> Recipe:
+    choosing = settings.pick(*CHOOSING)
+    if "images" in workspace.published:
+        held = workspace.published.attributes("images")["settings"]
+        choosing |= {key: held[key] for key in held.keys() & {"revision"}}
+    return Recipe("images", choosing, workspace.fingerprints("words"), listing, extras=extras)
+
+
+def _recipe(feature: Feature, images: Recipe) -> Recipe:
+    return Recipe(feature.dataset, feature.settings, {"images": images.fingerprint})
 
 
 class _Work:
-    """Reuses the published rows of each word whose files and settings are unchanged."""
+    """Reuses the published values of each photo whose pixels are unchanged."""
 
     def __init__(
         self,
         workspace: Workspace,
-        settings: Ingest,
         guard: Guard,
         source: PhotoSource,
-        recipes: Mapping[Feature | None, Recipe],
+        recipe: Recipe,
+        features: Sequence[Feature],
     ) -> None:
         self.workspace, self.guard, self.source = workspace, guard, source
-        self.published = workspace.published
-        self.recipe = recipes[None]
-        self.recipes = {feature: recipe for feature, recipe in recipes.items() if feature}
-        self.files = source.sorted.files
-        self.digests = {word: listing_digest(files) for word, files in self.files.items()}
-        self.min_images = min(settings.min_images, settings.images_per_word)
-        earlier = [name for name in (r.name for r in recipes.values()) if name in self.published]
-        basis = [[r.fingerprint for r in recipes.values()], self.published.fingerprints(*earlier)]
-        self.scratch = workspace.scratch(Recipe("photos", source=digest([basis, guard.overwrite])))
-
-    @cached_property
-    def old(self) -> xr.Dataset | None:
-        return self.published.open("images") if "images" in self.published else None
+        self.recipe, self.features, self.published = recipe, features, workspace.published
+        self.files, self.most = source.sorted.files, recipe.settings["images_per_word"]
+        recipes = [recipe, *(_recipe(feature, recipe) for feature in features)]
+        earlier = self.published.fingerprints(
+            *(r.name for r in recipes if r.name in self.published)
+        )
+        basis = digest([[r.fingerprint for r in recipes], earlier, guard.overwrite])
+        self.found = Descriptions(
+            recipe.settings, workspace.scratch(Recipe("photos", source=basis))
+        )
+        self.stored = stored.stored_photos(self.published)
+        self.untouched = dict(stored.untouched(self.stored, self.files))
+        if "colour_only" not in guard.differences("images", recipe.settings):
+            for file, photo in self.untouched.items():
+                if photo.signature is not None:
+                    self.found.signatures[file] = photo.signature
+                    self.found.summaries[file] = photo.summary
 
     def check(self) -> None:
+        """Refuse now whatever the listing shows to be bound to fail."""
         self.guard.no_skips(self.source.sorted.left_out)
-        if self.old is not None:
-            offered = {
-                (w, file.name, file.stamp) for w, files in self.files.items() for file in files
-            }
-            in_use = zip(
-                words_of(self.old), self.old["file"].values, self.old["stamp"].values, strict=True
-            )
-            if gone := [
-                name
-                for word, names, stamps in in_use
-                for name, stamp in zip(names, stamps, strict=True)
-                if name and (word, name, stamp) not in offered
-            ]:
-                self.guard.replacing("images", f"some are now changed or missing: {some(gone, 3)}")
-        slots = sum(
-            min(len(f), self.recipe.settings["images_per_word"]) for f in self.files.values()
-        )
-        size = 4 * slots * sum(feature.length for feature in self.recipes)
-        size += len(self.files) * int(np.prod(batches.THUMBNAILS_SHAPE))
+        offered = {word: files[: self.most] for word, files in self.files.items()}
+        if self.recipe.settings["min_images"]:
+            self._with_enough(offered, [])
+        for feature in (f for f in self.features if f.dataset not in self.published):
+            if not any(feature.covers(file) for own in self.files.values() for file in own):
+                raise _no_vectors(feature, [file.name for own in offered.values() for file in own])
+        lengths = sum(feature.length for feature in self.features)
+        size = 4 * sum(map(len, offered.values())) * lengths
+        size += len(offered) * int(np.prod(THUMBNAILS_SHAPE))
         self.workspace.require_space("Describing the photos", 1.5 * size)
+        if not self.guard.overwrite and (lost := self._lost_photos()):
+            self.guard.replacing("images", f"some are now changed or missing: {some(lost, 3)}")
+
+    def _lost_photos(self) -> list[str]:
+        """The stored photos whose pixels are no longer among their words' files."""
+        intact = {(photo.word, photo.slot) for photo in self.untouched.values()}
+        doubtful = [photo for photo in self.stored if (photo.word, photo.slot) not in intact]
+        lost = [photo.name for photo in doubtful if photo.word not in self.files]
+        if lost or not doubtful:
+            return lost
+        names = {photo.name for photo in doubtful}
+        self.found.read([f for own in self.files.values() for f in own if f.name in names])
+        by_digest = defaultdict(list)
+        for word in self._dealt[0]:  # dealing reads those that were renamed
+            for summary in filter(None, map(self.found.summaries.get, self.files[word])):
+                by_digest[word, summary.digest].append(summary)
+        return [
+            photo.name
+            for photo in doubtful
+            if not any(map(photo.shows, by_digest[photo.word, photo.summary.digest]))
+        ]
+
+    @cached_property
+    def _dealt(self) -> tuple[FilesByWord, Reasons]:
+        identifiers = [own for feature in self.features if (own := feature.identifier())]
+        dealer = Dealer(self.files, self.recipe.settings, identifiers)
+        dealer.deal(self.found.signatures, self.found.read)
+        return dealer.chosen, [reason for own in dealer.skipped.values() for reason in own]
 
     def run(self) -> None:
-        unchanged = self._unchanged()
-        features = {self._ready(feature): recipe for feature, recipe in self.recipes.items()}
-        fresh = [
-            feature
-            for feature, recipe in features.items()
-            if not self._is_reusable(feature, recipe)
+        reusable = [feature.dataset for feature in self.features if self._is_reusable(feature)]
+        features = [
+            feature.restored(self.published.open(feature.dataset))
+            if feature.dataset in reusable
+            else feature.trained(list(self.files.values()), self.found.scratch)
+            for feature in self.features
         ]
-        needs = {word: fresh if word in unchanged else list(features) for word in self.files}
-        choices, origins = self._describe(
-            {word: wanted for word, wanted in needs.items() if wanted}
-        )
-        choices |= self._old_choices(unchanged)
-        kept, left_out = self._enough({word: choices[word] for word in self.files})
-        reused = [(None, unchanged[word]) if word in unchanged else origins[word] for word in kept]
-        images = self.workspace.ensure(self.recipe, partial(self._images, kept, reused, left_out))
-        for feature, recipe in features.items():
-            where = [origins[word] for word in kept] if feature in fresh else reused
-            old = None if feature in fresh else values_of(self.published.open(recipe.name)).variable
-            build = partial(graphs.described, feature, images["file"], where, self.scratch, old)
-            self.workspace.ensure(recipe, build)
+        # Nearly all of a new word's first photos get chosen, so they are described at once.
+        old = {photo.word for photo in self.stored}
+        first = {word: files[: self.most] for word, files in self.files.items() if word not in old}
+        self._describe(first, {feature: _coverable(feature, first) for feature in features})
+        chosen, skipped = self._with_enough(*self._dealt)
+        published = self._reuse(chosen, reusable)
+        covered = {feature: self._covered(feature, chosen) for feature in features}
+        self._describe(chosen, {f: words for f, (words, _) in covered.items()})
 
-    def _unchanged(self) -> dict[str, int]:
-        """The published row of each word whose photos would be chosen as before."""
-        changes = self.guard.differences("images", self.recipe.settings)
-        if self.old is None or changes.keys() - {"min_images", "homonyms"}:
-            return {}
-        old = zip(words_of(self.old), self.old["folder_digest"].values, strict=True)
-        return {
-            word: row for row, (word, files) in enumerate(old) if self.digests.get(word) == files
-        }
+        recipe = self._revised(chosen)
+        build = partial(self._images, chosen, skipped, published.get(THUMBNAIL))
+        images = self.workspace.ensure(recipe, build)
+        for feature, (words, left_out) in covered.items():
+            values = published.get(feature.dataset)
+            dataset = graphs.described(feature, words, images, self.found, values)
+            self.workspace.ensure(
+                _recipe(feature, recipe), partial(dataset.assign, remark_variables(left_out))
+            )
 
-    def _is_reusable(self, feature: Feature, recipe: Recipe) -> bool:
+    def _is_reusable(self, feature: Feature) -> bool:
+        recipe = _recipe(feature, self.recipe)
         is_held = recipe.name in self.published
         if not is_held or self.guard.differences(recipe.name, recipe.settings):
             return False
@@ -146,90 +178,108 @@ class _Work:
         is_current = self.published.attributes(recipe.name)["fingerprint"] == recipe.fingerprint
         return is_current or not (feature.learns and self.guard.overwrite)
 
-    def _ready(self, feature: Feature) -> Feature:
-        recipe = self.recipes[feature]
-        if self._is_reusable(feature, recipe):
-            return feature.restored(self.published.open(recipe.name))
-        return feature.trained(list(self.files.values()), self.scratch)
+    def _describe(self, words: FilesByWord, by_feature: Mapping[Feature, FilesByWord]) -> None:
+        """Make whichever of the words' thumbnails and features are still lacking."""
+        needs = {feature.dataset: own for feature, own in by_feature.items()}
+        needs[THUMBNAIL] = {word: files[:EXAMPLES] for word, files in words.items()}
+        wanted: dict[File, dict[str, None]] = {f: {} for own in words.values() for f in own}
+        for name, own in needs.items():
+            done = self.found.origins[name]
+            for file in (file for files in own.values() for file in files if file not in done):
+                wanted[file][name] = None
+        self.found.describe(
+            {file: list(own) for file, own in wanted.items() if own}, list(by_feature)
+        )
 
-    def _describe(
-        self, needs: Mapping[str, list[Feature]]
-    ) -> tuple[dict[str, Choice], dict[str, Origin]]:
-        groups: list[list[str]] = []
-        room = 0
-        for word in needs:
-            if room <= 0:
-                groups.append([])
-                room = min(feature.photos_a_task for feature in needs[word])
-            groups[-1].append(word)
-            in_use = self.files[word][: self.recipe.settings["images_per_word"]]
-            work = max(len(in_use), sum(file.size for file in in_use) // _BYTES_A_PHOTO)
-            room -= max(work, len(self.files[word]) // _SPARE_FILES_A_PHOTO)
-        jobs, origins = [], dict[str, Origin]()
-        for index, words in enumerate(groups):
-            orders = [Order(self.files[word], needs[word]) for word in words]
-            name = f"batch-{index}"
-            jobs.append(partial(batches.describe, name, orders, self.recipe.settings, self.scratch))
-            origins |= {word: (name, place) for place, word in enumerate(words)}
-        results = self.scratch.once("Describing photos", "texton-histograms", jobs)
-        return dict(zip(needs, (c for batch in results for c in batch), strict=True)), origins
-
-    def _old_choices(self, unchanged: Mapping[str, int]) -> dict[str, Choice]:
-        if self.old is None:
-            return {}
-        old = {
-            n: self.old[n].values
-            for n in ("file", "stamp", "pixel_digest", "thumbnail_size", "n_images")
-        }
-        reasons = dict(remarks_of(self.old))
-        return {
-            word: Choice(
-                file=old["file"][row, : old["n_images"][row]].tolist(),
-                stamp=old["stamp"][row, : old["n_images"][row]].tolist(),
-                pixel_digest=old["pixel_digest"][row, : old["n_images"][row]].tolist(),
-                thumbnail_size=old["thumbnail_size"][row].tolist(),
-                skipped=[(f.name, reasons[f.name]) for f in self.files[word] if f.name in reasons],
-            )
-            for word, row in unchanged.items()
-        }
-
-    def _enough(self, choices: Mapping[str, Choice]) -> tuple[dict[str, Choice], list[Remark]]:
+    def _with_enough(self, chosen: FilesByWord, skipped: Reasons) -> tuple[FilesByWord, Reasons]:
         """The words with photos enough, and everything that was left out."""
-        kept = {word: c for word, c in choices.items() if len(c["file"]) >= self.min_images}
-        skipped = [
-            (name, reason) for choice in choices.values() for name, reason in choice["skipped"]
-        ]
-        skipped += [
-            (word, f"too few photos for --min-images {self.min_images}: {len(choice['file'])}")
-            for word, choice in choices.items()
+        median = statistics.median_low([len(own) for own in chosen.values() if own] or [1])
+        least = min(self.recipe.settings["min_images"] or min(median, USUAL_MIN_IMAGES), self.most)
+        kept = {word: files for word, files in chosen.items() if len(files) >= least}
+        skipped = skipped + [
+            (word, f"too few photos for --min-images {least}: {len(files)}")
+            for word, files in chosen.items()
             if word not in kept
         ]
-        self.guard.no_skips([remark for remark in skipped if not remark[1].startswith(DUPLICATE)])
+        self.guard.no_skips(
+            [pair for pair in skipped if not pair[1].startswith((DUPLICATE, SHARED))]
+        )
         if not kept:
             raise InputError(
                 f"No word in {self.source.location} has enough usable photos. "
                 f"{'; '.join(summarise(skipped))}. Add photos, or lower --min-images."
             )
-        return kept, self.source.sorted.left_out + skipped
+        held = {photo.word: photo.slot + 1 for photo in self.stored}
+        if lost := [word for word, count in held.items() if count < least and word not in kept]:
+            self.guard.replacing(
+                "images", f"some words have too few photos for --min-images {least}: {some(lost)}"
+            )
+        return kept, skipped
+
+    def _reuse(self, chosen: FilesByWord, datasets: Sequence[str]) -> dict[str, xr.Variable]:
+        """Note which photos' values lie in the published arrays, and return those arrays."""
+        if not self.stored:
+            return {}
+        arrays = {name: values_of(self.published.open(name)) for name in datasets}
+        arrays[THUMBNAIL] = self.published.open("images")[THUMBNAIL]
+        read = {file: self.found.summaries[file] for files in chosen.values() for file in files}
+        matches = stored.matched(self.stored, read)
+        for name, array in arrays.items():
+            rows, n_slots = {word: row for row, word in enumerate(words_of(array))}, array.shape[1]
+            self.found.origins[name] |= {
+                file: (PUBLISHED, rows[photo.word] * n_slots + photo.slot)
+                for file, photo in matches.items()
+                if photo.word in rows and photo.slot < n_slots
+            }
+        return {name: array.variable for name, array in arrays.items()}
+
+    def _covered(self, feature: Feature, chosen: FilesByWord) -> tuple[FilesByWord, Reasons]:
+        """The words whose photos the feature describes, every one, and reasons for the others."""
+        name, lacking = feature.dataset, {}
+        done = self.found.origins[name]
+        for word, files in chosen.items():
+            if names := [f.name for f in files if f not in done and not feature.covers(f)]:
+                lacking[word] = names
+        if len(lacking) == len(chosen):
+            raise _no_vectors(feature, [file for names in lacking.values() for file in names])
+        held = words_of(self.published.open(name)) if lacking and name in self.published else []
+        if lost := [file for word in held for file in lacking.get(word, [])]:
+            self.guard.replacing(name, f"it has no vector for {some(lost, 3)}")
+        left_out = [
+            (word, f"a photo has no vector: {some(own, 1)}") for word, own in lacking.items()
+        ]
+        self.guard.no_skips(left_out)
+        return {word: files for word, files in chosen.items() if word not in lacking}, left_out
+
+    def _revised(self, chosen: FilesByWord) -> Recipe:
+        """The recipe, with a new fingerprint if the same files have now given other photos.
+
+        They do once new vectors show two photos to be one, and in a store of format 1.
+        """
+        held = self.published.fingerprints("images")["images"] if self.stored else None
+        if held != self.recipe.fingerprint:
+            return self.recipe
+        summaries = self.found.summaries
+        now = [(w, f.name, summaries[f].digest) for w, files in chosen.items() for f in files]
+        if now == [(photo.word, photo.name, photo.summary.digest) for photo in self.stored]:
+            return self.recipe
+        return replace(self.recipe, settings={**self.recipe.settings, "revision": digest(now)})
 
     def _images(
-        self, kept: dict[str, Choice], origins: list[Origin], left_out: list[Remark]
+        self, chosen: FilesByWord, skipped: Reasons, thumbnails: xr.Variable | None
     ) -> xr.Dataset:
-        old = None if self.old is None else self.old["thumbnail"].variable
-        dataset = graphs.images(kept, origins, self.scratch, old).assign(
-            folder_digest=("word", np.array([self.digests[word] for word in kept], object)),
-            **remark_variables(left_out, self.source.sorted.noted + _shared_photos(kept)),
-        )
-        return with_columns(dataset, self.workspace.open("words"))
+        listed = self.source.sorted
+        dataset = graphs.images(chosen, self.found, thumbnails)
+        remarks = remark_variables(listed.left_out + skipped, listed.noted)
+        return with_columns(dataset.assign(remarks), self.workspace.open("words"))
 
 
-def _shared_photos(choices: Mapping[str, Choice]) -> list[Remark]:
-    owners: dict[int, dict[str, str]] = defaultdict(dict)
-    for word, choice in choices.items():
-        for name, pixels in zip(choice["file"], choice["pixel_digest"], strict=True):
-            owners[pixels].setdefault(word, name)
-    return [
-        (first, f"one photo under several words: also {', '.join(others)}")
-        for first, *others in (list(files.values()) for files in owners.values())
-        if others
-    ]
+def _coverable(feature: Feature, words: FilesByWord) -> FilesByWord:
+    return {word: list(filter(feature.covers, files)) for word, files in words.items()}
+
+
+def _no_vectors(feature: Feature, names: Sequence[str]) -> InputError:
+    return InputError(
+        f"No word has all its photos among the vectors for {feature.dataset}. Not listed: "
+        f"{some(names, 3)}. List each photo's file, with its folder, beside the vectors."
+    )

@@ -1,21 +1,25 @@
 """Turns an image file into upright 8-bit sRGB, however it was saved."""
 
 import io
-import warnings
+import re
 from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from dla_store.errors import InputError, needing
+
 THUMBNAIL_SIDE = 128
 MAX_PIXELS = 175_000_000
 MAX_FILE_BYTES = 512 << 20
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".gif", ".bmp"),
-    *(".avif", ".heic"),
+    *(".avif", ".heic", ".heif", ".hif"),
 )
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "AVIF")
+# A HEIF container that does not hold AVIF.
+_HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1(?!.{0,32}avi[fs]))", re.DOTALL)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -26,12 +30,9 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 
-# Damaged EXIF and large sizes are dealt with here, so Pillow's warnings about them are noise.
-warnings.filterwarnings("ignore", module=r"PIL\.(TiffImagePlugin|JpegImagePlugin|Image)$")
-
 
 class UnreadableError(Exception):
-    """The file is no usable photo."""
+    """The file's own content is no usable photo."""
 
 
 def decode(content: bytes, longer_side: int = THUMBNAIL_SIDE) -> Image.Image:
@@ -42,12 +43,22 @@ def decode(content: bytes, longer_side: int = THUMBNAIL_SIDE) -> Image.Image:
         raise UnreadableError("not in a known image format") from None
     except Image.DecompressionBombError:
         raise UnreadableError(f"over the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError) as error:
-        raise UnreadableError(str(error)) from None
+    except (InputError, MemoryError, Warning):  # these say nothing about the photo
+        raise
+    except Exception as error:  # noqa: BLE001 (each decoder reports damage in its own way)
+        raise UnreadableError(str(error).strip()) from None
+
+
+def _open(content: bytes) -> Image.Image:
+    if not _HEIC.match(content):
+        return Image.open(io.BytesIO(content), formats=_FORMATS)
+    with needing("heic", "Reading HEIC photos"):
+        from pillow_heif import HeifImageFile
+    return HeifImageFile(io.BytesIO(content))
 
 
 def _decode(content: bytes, longer_side: int) -> Image.Image:
-    image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
+    image = _open(content)
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
     # A JPEG is decoded at reduced size, though with room to spare for a clean final filter.
@@ -56,6 +67,8 @@ def _decode(content: bytes, longer_side: int) -> Image.Image:
     image.load()
     turn, profile = _turn(image), image.info.get("icc_profile")
     image = _opaque(_eight_bit(image))
+    if min(image.size) * longer_side < max(image.size):  # Pillow would round one side to nothing
+        image = image.resize((longer_side, 1) if image.width > image.height else (1, longer_side))
     image.thumbnail((longer_side, longer_side))
     if profile and (transform := _to_srgb(profile, image.mode)):
         image = transform.apply(image)

@@ -1,17 +1,51 @@
-"""Tells near duplicates apart from distinct photos."""
+"""Finds near duplicates among any number of photos.
+
+Two photos are near duplicates if the RMS difference of their signatures is at most 0.15 of the
+smaller deviation. So that not every pair need be tried, each photo is filed under 32 hashes, each
+the signs of 32 random projections, and is compared only with those that share one. A pair at the
+very threshold is missed once in about 1,500 times, and a pair at half of it in practice never.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from dla_store.jit import brief_kernel
 
 SIGNATURE_SIDE = 16
+SIGNATURE_LENGTH = 3 * SIGNATURE_SIDE**2
 _NEAR = 0.15
+_HASHES = _BITS = 32
+_SIGNS = np.random.RandomState(0).choice(np.array([-1, 1], np.int32), SIGNATURE_LENGTH)
+
+
+class Index(NamedTuple):
+    """The photos taken so far, numbered from 1 so that 0 can stand for none."""
+
+    signatures: np.ndarray  # (photo, sample)
+    deviations: np.ndarray  # (photo,)
+    owners: np.ndarray  # (photo,): the number of its word
+    hashes: np.ndarray  # (table, photo)
+    earlier: np.ndarray  # (table, photo): the photo before it in its bucket
+    buckets: np.ndarray  # (table, bucket): the last photo in each
+
+    @classmethod
+    def with_room_for(cls, n_photos: int) -> "Index":
+        rows = n_photos + 2
+        return cls(
+            np.empty((rows, SIGNATURE_LENGTH), np.uint8),
+            np.empty(rows),
+            np.empty(rows, np.int32),
+            np.empty((_HASHES, rows), np.uint32),
+            np.empty((_HASHES, rows), np.int32),
+            np.zeros((_HASHES, 2 << rows.bit_length()), np.int32),
+        )
 
 
 @brief_kernel
 def signature(samples: np.ndarray, width: int) -> np.ndarray:
     """The mean colour in each box of a grid over an RGB picture."""
-    height, small = len(samples) // (3 * width), np.empty(3 * SIGNATURE_SIDE**2, np.uint8)
+    height, small = len(samples) // (3 * width), np.empty(SIGNATURE_LENGTH, np.uint8)
     sums = np.empty(3 * width, np.int32)
     for band in range(SIGNATURE_SIDE):
         top, bottom = _box(band, height)
@@ -40,30 +74,81 @@ def _box(box: int, length: int) -> tuple[int, int]:
 
 
 @brief_kernel
-def deviation(signature: np.ndarray) -> float:
-    """The mean of the channels' standard deviations."""
-    total = 0.0
+def find_duplicate(index: Index, photo: int, ignored_owner: int) -> int:
+    """The first filed photo that is nearly the same as this one, whose signature is set, or 0."""
+    centred = np.zeros((_BITS, _HASHES), np.int32)
+    index.deviations[photo] = _centre(index.signatures[photo], centred.reshape(-1))
+    _hash(centred, index.hashes[:, photo])
+    first = photo
+    for table in range(_HASHES):
+        own = index.hashes[table, photo]
+        other = index.buckets[table, own & (index.buckets.shape[1] - 1)]
+        while other:
+            is_wanted = index.hashes[table, other] == own and index.owners[other] != ignored_owner
+            if is_wanted and other < first:
+                limit = _NEAR * min(index.deviations[photo], index.deviations[other])
+                if _are_within(index.signatures[photo], index.signatures[other], limit):
+                    first = other
+            other = index.earlier[table, other]
+    return first % photo
+
+
+@brief_kernel
+def file_photo(index: Index, photo: int, owner: int) -> None:
+    """Add the photo that was last searched for."""
+    index.owners[photo] = owner
+    for table in range(_HASHES):
+        bucket = index.hashes[table, photo] & (index.buckets.shape[1] - 1)
+        index.earlier[table, photo] = index.buckets[table, bucket]
+        index.buckets[table, bucket] = photo
+
+
+@brief_kernel
+def _centre(signature: np.ndarray, centred: np.ndarray) -> float:
+    """Remove each channel's mean and flip signs at random. Returns the channels' mean deviation."""
+    total, count = 0.0, SIGNATURE_SIDE**2
     for channel in range(3):
         linear = squares = 0
-        for value in signature[channel::3]:
-            linear += np.int64(value)
-            squares += np.int64(value) ** 2
-        count = len(signature) // 3
+        for at in range(channel, SIGNATURE_LENGTH, 3):
+            linear += np.int64(signature[at])
+            squares += np.int64(signature[at]) ** 2
+        for at in range(channel, SIGNATURE_LENGTH, 3):
+            centred[at] = _SIGNS[at] * (count * np.int64(signature[at]) - linear)
         total += np.sqrt(squares * count - linear**2) / count
     return total / 3
 
 
 @brief_kernel
-def first_duplicate(signatures: np.ndarray, deviations: np.ndarray, newest: int) -> int:
-    """The first earlier signature that is nearly the same as the newest, or -1."""
-    length = signatures.shape[1]
-    for earlier in range(newest):
-        squares = np.int32(0)
-        for at in range(length):
-            difference = np.int32(
-                np.int32(signatures[earlier, at]) - np.int32(signatures[newest, at])
-            )
-            squares = np.int32(squares + difference * difference)
-        if np.sqrt(squares / length) <= _NEAR * min(deviations[earlier], deviations[newest]):
-            return earlier
-    return -1
+def _hash(values: np.ndarray, hashes: np.ndarray) -> None:
+    """The signs of the Walsh-Hadamard transform, a fast way to 1,024 random projections."""
+    _transform_columns(values)
+    turned = np.empty((_HASHES, _BITS), np.int32)
+    for row in range(_BITS):
+        for column in range(_HASHES):
+            turned[column, row] = values[row, column]
+    _transform_columns(turned)
+    for table in range(_HASHES):
+        bits = 0
+        for bit in range(_BITS):
+            bits |= np.int64(turned[table, bit] > 0) << bit
+        hashes[table] = bits
+
+
+@brief_kernel
+def _transform_columns(values: np.ndarray) -> None:
+    for step in (1, 2, 4, 8, 16):
+        for row in range(_BITS):
+            if not row & step:
+                low, high = values[row], values[row + step]
+                for at in range(_BITS):
+                    low[at], high[at] = low[at] + high[at], low[at] - high[at]
+
+
+@brief_kernel
+def _are_within(ours: np.ndarray, theirs: np.ndarray, limit: float) -> bool:
+    """Whether the RMS difference is at most the limit."""
+    squares = np.int32(0)
+    for at in range(len(ours)):
+        difference = np.int32(np.int32(ours[at]) - np.int32(theirs[at]))
+        squares = np.int32(squares + difference * difference)
+    return bool(np.sqrt(squares / len(ours)) <= limit)

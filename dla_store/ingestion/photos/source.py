@@ -9,7 +9,7 @@ from dla_store.errors import InputError
 from dla_store.ingestion.files.archives import expand, is_archive
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import list_files, listing_digest
-from dla_store.ingestion.photos import folders
+from dla_store.ingestion.photos import folders, table
 from dla_store.settings import Ingest
 from dla_store.store.location import Location
 from dla_store.store.recipe import Recipe, digest
@@ -27,10 +27,10 @@ class PhotoSource:
         return list_files(self.location.url)
 
     @cached_property
-    def _table(self) -> folders.Sorted | None:
+    def _table(self) -> folders.PhotoFiles | None:
         file = self._files[0] if len(self._files) == 1 else None
-        if file and file.location == self.location and folders.is_table(file):
-            return folders.read_photo_table(file, self._settings.columns)
+        if file and file.url == self.location.url and table.is_table(file):
+            return table.read_photo_table(file, self._settings.columns)
         return None
 
     @cached_property
@@ -45,7 +45,7 @@ class PhotoSource:
         )
 
     @cached_property
-    def sorted(self) -> folders.Sorted:
+    def sorted(self) -> folders.PhotoFiles:
         scratch = self._workspace.scratch(Recipe("unpacked", source=self.digest))
         by_folder = self._table or folders.by_folder(expand(self._files, scratch), self._listed)
         found = folders.by_word(by_folder, self._listed, self._settings)

@@ -2,17 +2,21 @@
 
 from dla_store.store.schema.kinds import Group, Variable
 
-_FEW_WORDS = {"word": 11}
-
 DATASETS = {
     "images": Group(
         "The photos in use. Every feature uses these image slots.",
         {
             "file": Variable("word image", "str", "The photo's name within the source, or empty"),
             "stamp": Variable("word image", "str", "Its size and time, checksum or ETag"),
-            "pixel_digest": Variable("word image", "int64", "A hash of its thumbnail"),
+            "pixel_digest": Variable("word image", "int64", "A hash of its signature"),
             "n_images": Variable("word", "int32", "How many photos the word has"),
-            "folder_digest": Variable("word", "str", "A hash of the word's files, used or not"),
+            "signature": Variable(
+                "photo sample",
+                "uint8",
+                "Each photo in use, word by word, at 16 x 16: for finding near duplicates",
+                optional=True,
+            ),
+            "checksum": Variable("photo", "int64", "The CRC-32 of its thumbnail", optional=True),
             "thumbnail": Variable(
                 "word example y x channel",
                 "uint8",
@@ -25,9 +29,7 @@ DATASETS = {
     "histograms/*": Group(
         "One histogram of each photo.",
         {
-            "histogram": Variable(
-                "word image bin", "float32", "Unit sum; NaN in unused slots", _FEW_WORDS
-            ),
+            "histogram": Variable("word image bin", "float32", "Unit sum; NaN in unused slots"),
             "codebook": Variable(
                 "bin descriptor", "float32", "SIFT's k-means centres", optional=True
             ),
@@ -35,6 +37,6 @@ DATASETS = {
     ),
     "embeddings/*": Group(
         "One embedding of each photo.",
-        {"vector": Variable("word image dimension", "float32", "NaN in unused slots", _FEW_WORDS)},
+        {"vector": Variable("word image dimension", "float32", "NaN in unused slots")},
     ),
 }
