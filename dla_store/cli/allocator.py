@@ -1,4 +1,4 @@
-"""Lets a task reuse the memory of its temporary arrays.
+"""Lets tasks reuse the memory of their temporary arrays. Only the command line asks for this.
 
 Dask's workers have glibc return every freed array to the system, which can halve their speed.
 """
@@ -6,32 +6,40 @@ Dask's workers have glibc return every freed array to the system, which can halv
 import ctypes
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
+from typing import Any
+
+from distributed import WorkerPlugin
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_REUSED = 32 << 20  # the most that glibc allows
 _SECONDS_KEPT = 1.0
-_last_returned = 0.0
 
 
 @cache
-def _glibc() -> ctypes.CDLL | None:
-    if sys.platform != "linux" or not hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+def reuse_memory() -> ctypes.CDLL | None:
+    """Tune this process's allocator, and return glibc if that is what it is."""
+    if sys.platform != "linux" or not hasattr(glibc := ctypes.CDLL(None), "malloc_trim"):
         return None
-    library.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
-    library.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_REUSED)
-    library.mallopt(_M_ARENA_MAX, 2)  # or each of Zarr's threads keeps a heap of its own
-    return library
+    glibc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
+    glibc.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_REUSED)
+    glibc.mallopt(_M_ARENA_MAX, 2)  # or each of Zarr's threads keeps a heap of its own
+    return glibc
 
 
-@contextmanager
-def reusing_memory() -> Iterator[None]:
-    """What is free goes back between tasks, so that it does not count against a worker's limit."""
-    global _last_returned
-    glibc = _glibc()
-    yield
-    if glibc and time.monotonic() - _last_returned > _SECONDS_KEPT:
-        _last_returned = time.monotonic()
-        glibc.malloc_trim(0)
+class ReuseMemory(WorkerPlugin):
+    """Tunes every worker, those that join later too."""
+
+    name = "dla-store-reuse-memory"
+    idempotent = True
+    _last_returned = 0.0
+
+    def setup(self, worker: Any) -> None:
+        reuse_memory()
+
+    def transition(self, key: Any, start: str, finish: str, **details: Any) -> None:
+        """What is free goes back between tasks, so that it does not count against the limit."""
+        is_due = start == "executing" and time.monotonic() - self._last_returned > _SECONDS_KEPT
+        if is_due and (glibc := reuse_memory()):
+            self._last_returned = time.monotonic()
+            glibc.malloc_trim(0)

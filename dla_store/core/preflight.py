@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection
 from importlib import import_module
 from importlib.metadata import version
-from typing import Protocol
+from typing import Any, Protocol
 
 from distributed import Client
 from distributed.comm.core import CommClosedError
@@ -12,6 +12,8 @@ from distributed.comm.core import CommClosedError
 from dla_store.errors import InputError, some
 
 log = logging.getLogger(__name__)
+
+_NO_WORKER = "Waiting for a worker to join the cluster."
 
 
 class Place(Protocol):
@@ -23,9 +25,10 @@ class Place(Protocol):
 def check_workers(client: Client, locations: Collection[Place]) -> None:
     """Raise unless every worker runs this version and sees every location."""
     if not client.nthreads():
-        log.info("Waiting for a worker to join the cluster.")
-        client.wait_for_workers(1)
+        log.warning(_NO_WORKER)
+        client.submit(int, pure=False).result()  # an adaptive cluster grows only if it has work
     _check_versions(client)
+    _check_memory(client)
     for location in locations:
         answers = _ask(client, location.exists)
         if blind := [address for address, sees in answers.items() if sees is not True]:
@@ -36,7 +39,35 @@ def check_workers(client: Client, locations: Collection[Place]) -> None:
             )
 
 
-def _ask(client: Client, question: Callable[[], object]) -> dict[str, object]:
+def standstill(client: Client) -> str | None:
+    """Why no task can run just now, if none can."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    if any(worker["status"] != "paused" for worker in workers):
+        return None
+    paused = "Every worker has paused at its memory limit. If this lasts, raise the limit."
+    return paused if workers else _NO_WORKER
+
+
+def _check_memory(client: Client) -> None:
+    """Dask never resumes a paused worker that has no data to give up."""
+
+    def is_stuck(dask_worker: Any) -> bool:
+        manager = dask_worker.memory_manager
+        if not (manager.memory_limit and manager.memory_pause_fraction):
+            return False
+        used = dask_worker.monitor.get_process_memory() / manager.memory_limit
+        is_idle = not (dask_worker.data or dask_worker.state.executing_count)
+        return is_idle and used > manager.memory_pause_fraction
+
+    answers = _ask(client, is_stuck)
+    if answers and all(answer is True for answer in answers.values()):
+        raise InputError(
+            f"Worker {some(list(answers))} is at its memory limit before any work. Start the "
+            "workers with a higher --memory-limit, such as 2GB."
+        )
+
+
+def _ask(client: Client, question: Callable[..., object]) -> dict[str, object]:
     """Each worker's answer or exception. One that has just died will be given no work."""
     answers = client.run(question, on_error="return")
     alive = client.nthreads()
@@ -50,7 +81,7 @@ def _ask(client: Client, question: Callable[[], object]) -> dict[str, object]:
 def _check_versions(client: Client) -> None:
     # Nested, so that it travels by value to a worker that lacks the package.
     def installed() -> str:
-        import_module("dla_store")
+        import_module("dla_store.core.run")
         return version("dla-store")
 
     ours = installed()

@@ -1,6 +1,7 @@
 """The ingest stage: checks every input first, then brings corpus, words and photos up to date."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import xarray as xr
@@ -11,13 +12,22 @@ from dla_store.ingestion.coals.stages import plan_coals
 from dla_store.ingestion.features import requested_features
 from dla_store.ingestion.features.stages import are_up_to_date, plan_images
 from dla_store.ingestion.files.listing import is_there
+from dla_store.ingestion.models.text_encoder import plan_text_encoders
+from dla_store.ingestion.overlap import overlapped
 from dla_store.ingestion.photos.source import PhotoSource
-from dla_store.ingestion.tables.word_list import columns_of, read_word_list, word_dataset, words_of
+from dla_store.ingestion.tables.word_list import (
+    columns_of,
+    read_word_list,
+    require_headers,
+    tidied,
+    word_dataset,
+    words_of,
+)
 from dla_store.ingestion.tables.word_vectors import plan_word_vectors
 from dla_store.ingestion.text.stages import plan_corpus
 from dla_store.settings import Ingest
-from dla_store.settings.ingest import BUILT_IN_MEASURES
 from dla_store.store.guard import Guard
+from dla_store.store.index import without_blanks
 from dla_store.store.recipe import Recipe, digest
 from dla_store.store.remarks import remarks_of, summarise
 from dla_store.store.workspace import Workspace
@@ -26,44 +36,62 @@ from dla_store.urls import redacted
 log = logging.getLogger(__name__)
 
 _NOT_REMEMBERED = {"overwrite", "strict"}
-_NAMED = ("encoder", "image_vectors", "word_vectors")
+_NAMED = ("encoder", "image_vectors", "word_vectors", "text_encoder")
 
 
 def ingest(workspace: Workspace, given: Ingest) -> None:
     settings = _with_stored(given, workspace.index.ingest_settings)
     if not (settings.corpus or settings.images or settings.words):
         raise InputError("There is nothing to ingest. Give --corpus, --images or --words.")
-    for name in settings.word_vectors.keys() & BUILT_IN_MEASURES:
-        raise InputError(f"There is already a measure named {name}. Choose another name.")
+    if given.columns:
+        require_headers(given.columns, settings.words, settings.images)
     named = given.model_fields_set - _NOT_REMEMBERED or _still_there(settings)
     workspace.index.ingest_settings = _remembered(settings)
     guard = Guard(workspace.published, settings.overwrite, settings.strict)
+    _bring_up_to_date(workspace, settings, guard, named)
+    _require_common_words(workspace)
 
-    steps = plan_corpus(workspace, settings, guard, "corpus" in named) if settings.corpus else []
-    listed = _word_list(workspace, settings, "words" in named)
-    photos = PhotoSource(workspace, settings, listed)
+
+def remake(workspace: Workspace, names: Sequence[str]) -> None:
+    """Make damaged datasets again from the stored options, if their inputs are as they were."""
+    settings = Ingest.parse(workspace.index.ingest_settings)
+    sources = {name: workspace.attributes(name)["source"] for name in names}
+    for name in names:
+        workspace.remove(name)
+        del workspace.published.index.datasets[name]
+    guard = Guard(workspace.published, overwrite=False, strict=False)
+    _bring_up_to_date(workspace, settings, guard, {"corpus", "words"}.intersection(names))
+    for name, source in sources.items():
+        if name not in workspace or workspace.attributes(name)["source"] != source:
+            raise InputError(f"The files that {name} was made from are gone or have changed.")
+
+
+def _bring_up_to_date(
+    workspace: Workspace, settings: Ingest, guard: Guard, named: set[str]
+) -> None:
+    """`named` holds the options whose files are to be looked at afresh."""
+    text = plan_corpus(workspace, settings, guard, "corpus" in named) if settings.corpus else []
+    listed = _word_list(workspace, settings, named)
+    source = PhotoSource(workspace, settings, listed)
 
     def must_read_photos() -> bool:
         """Asked afresh, since storing the words can put the photos out of date."""
-        is_named = "images" in named
-        return bool(settings.images) and (is_named or not are_up_to_date(workspace, settings))
+        is_needed = "images" in named or "words" not in workspace
+        return bool(settings.images) and (is_needed or not are_up_to_date(workspace, settings))
 
     if listed is not None:
         _store_words(workspace, listed, guard)
-    elif must_read_photos() and _may_have_changed(workspace, settings, photos):
-        _store_words(workspace, word_dataset(photos.sorted.files), guard)
-    steps += plan_coals(workspace, settings, guard, stopwords_are_named="stopwords" in named)
-    steps += plan_word_vectors(workspace, settings, guard)
-    if must_read_photos():
-        steps += plan_images(workspace, settings, guard, photos)
+    elif must_read_photos() and _may_have_changed(workspace, settings, source):
+        _store_words(workspace, word_dataset(source.sorted.files), guard)
+    text += plan_coals(workspace, settings, guard, stopwords_are_named="stopwords" in named)
+    text += plan_word_vectors(workspace, settings, guard)
+    text_encoders = plan_text_encoders(workspace, settings, guard)
+    photos = plan_images(workspace, settings, guard, source) if must_read_photos() else []
     _drop_unwanted(workspace, settings, guard)
 
-    for step in steps:
+    overlapped(text, photos)
+    for step in text_encoders:  # last, so that two networks are never at work together
         step()
-    _require_common_words(workspace)
-    # An interrupted command's working files remain if its finished drafts were taken over.
-    for name in ("photos", "unpacked") if settings.images else ():
-        workspace.remove_drafts_of(name)
 
 
 def _with_stored(given: Ingest, stored: dict[str, Any]) -> Ingest:
@@ -95,20 +123,21 @@ def _remembered(settings: Ingest) -> dict[str, Any]:
         return redacted(value) if isinstance(value, str) else value
 
     values = settings.model_dump(mode="json", exclude=_NOT_REMEMBERED)
-    return {key: safe(value) for key, value in values.items() if value not in (None, [], {})}
+    return safe(without_blanks(values))
 
 
-def _word_list(workspace: Workspace, settings: Ingest, is_named: bool) -> xr.Dataset | None:
+def _word_list(workspace: Workspace, settings: Ingest, named: set[str]) -> xr.Dataset | None:
     """The user's own list, or None if the photo folders name the words."""
     if settings.words is None:
         return None
-    if is_named or "words" not in workspace:
-        return read_word_list(settings.words, settings.columns)
-    return workspace.open("words").load()
+    is_read_otherwise = bool(named & {"columns", "homonyms"}) and is_there(settings.words)
+    if "words" in named or is_read_otherwise or "words" not in workspace:
+        return read_word_list(settings.words, settings.columns, settings.homonyms)
+    return tidied(workspace.open("words").load())
 
 
 def _may_have_changed(workspace: Workspace, settings: Ingest, photos: PhotoSource) -> bool:
-    if "images" not in workspace:
+    if "images" not in workspace or "words" not in workspace:
         return True
     stored = workspace.attributes("images")
     return stored["source"] != photos.digest or stored["settings"]["homonyms"] != settings.homonyms
@@ -117,7 +146,9 @@ def _may_have_changed(workspace: Workspace, settings: Ingest, photos: PhotoSourc
 def _store_words(workspace: Workspace, words: xr.Dataset, guard: Guard) -> None:
     recipe = Recipe("words", source=digest([words_of(words), columns_of(words)]))
     if "words" in workspace.published:
-        old = workspace.published.open("words")
+        old = tidied(workspace.published.open("words").load())
+        if (words_of(old), columns_of(old)) == (words_of(words), columns_of(words)):
+            return
         if gone := sorted(set(words_of(old)) - set(words_of(words))):
             guard.replacing("words", f"some are no longer listed: {some(gone)}")
         new = columns_of(words.sel(word=[word for word in words_of(old) if word not in gone]))

@@ -35,8 +35,10 @@ class Sources(Settings):
 # Options are listed from the last base class to the first.
 class Ingest(ModelSettings, PhotoSettings, WordSettings, CorpusSettings, Sources):
     @model_validator(mode="after")
-    def _features_differ(self) -> Self:
-        names = ["colour", "texton", "sift", *self.encoder, *self.image_vectors]
-        if taken := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"there is already a feature named {taken[0]}. Choose another name")
+    def _names_differ(self) -> Self:
+        features = ["colour", "texton", "sift", *self.encoder, *self.image_vectors]
+        measures = [*BUILT_IN_MEASURES, *self.word_vectors, *self.text_encoder]
+        for kind, names in (("feature", features), ("measure", measures)):
+            if taken := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"there is already a {kind} named {taken[0]}. Choose another name")
         return self

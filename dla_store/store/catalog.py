@@ -12,7 +12,7 @@ FILE = "catalog.yaml"
 def render(datasets: Iterable[str], store: str = "{{ CATALOG_DIR }}") -> str:
     """A catalog of the named datasets, in the form that Intake 1 and 2 both read."""
     sources = {
-        name.translate(str.maketrans("/-+", "___")): {
+        name.translate(str.maketrans("/-+@.", "_____")): {
             "description": group_of(name).meaning,
             "driver": "zarr",
             "args": {"urlpath": f"{store}/{name}"},

@@ -1,66 +1,167 @@
-"""Publishes finished drafts, so that a reader finds each dataset whole or absent.
+"""Publishes drafts, so that a reader finds each dataset whole or absent.
 
-The plan is recorded first. Every step after that can be repeated, so the next writer finishes
-a commit that was cut short.
+A commit takes effect in one write of the store's root, which also records what is left to do to
+the files. Every step of that can be repeated, so the next writer finishes a commit that was cut
+short. The root is written only if nobody else has written it, and the lock is checked before each
+request, so a writer whose lease has lapsed stops.
 """
 
-from collections.abc import Iterator
-from typing import Any
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
-from dla_store.store import catalog
-from dla_store.store.index import METADATA, Index
-from dla_store.store.location import PARTIAL, Location
-
-WORK = ".work"
-JOURNAL = f"{WORK}/commit.json"
-DRAFT_GROUP = "dataset"
-
-
-def record(
-    store: Location, drop: list[str], move: dict[str, str], ingest_settings: dict[str, Any]
-) -> None:
-    """Record which datasets will go, and which folder of `.work` holds each new one."""
-    (store / WORK).make_folder()
-    (store / JOURNAL).write_json({"drop": drop, "move": move, "ingest_settings": ingest_settings})
+from dla_store.store import catalog, chunks, drafts, lock
+from dla_store.store.drafts import Draft
+from dla_store.store.index import METADATA, Index, Node, Plan, as_stored, members_of
+from dla_store.store.location import ConflictError, Location
+from dla_store.store.reader import Store
+from dla_store.store.schema import is_ingested
 
 
-def finish(store: Location) -> None:
-    """Carry out the recorded plan, if there is one."""
-    for _ in steps(store):
-        pass
+def commit(store: Location, change: Callable[["Transaction"], None]) -> None:
+    """Lock the store, finish any earlier commit, and let `change` publish."""
+    interrupted: Plan | None = None
+    while True:
+        with lock.exclusive(store) as check:
+            transaction = Transaction(store, check)
+            try:
+                transaction.finish()
+                if interrupted:
+                    transaction.mend(interrupted)
+                return change(transaction)
+            except ConflictError:
+                interrupted = transaction.index.unfinished or interrupted
 
 
-def steps(store: Location) -> Iterator[str]:
-    """Carry out the recorded plan, pausing after each step."""
-    plan = (store / JOURNAL).read_json()
-    index = Index.read(store)
-    if plan is None or index is None:
-        return
-    if plan["drop"]:
-        index.datasets = {k: node for k, node in index.datasets.items() if k not in plan["drop"]}
-        index.write(store, plan["drop"])
-        yield "delisted"
-        for name in plan["drop"]:
-            (store / name / METADATA).remove()
-            yield f"closed {name}"
-        for name in plan["drop"]:
-            (store / name).remove()
-            yield f"deleted {name}"
-        # From here on the same names hold new data, which a repeat must not delete.
-        record(store, [], plan["move"], plan["ingest_settings"])
+class Transaction:
+    """The store as it is while its lock is held."""
+
+    def __init__(self, store: Location, check: lock.Check) -> None:
+        self.store, self._check = store, check
+        self._version = (store / METADATA).version()
+        self.index = Store(store).index
+
+    def publish(self, index: Index, new: Mapping[str, Draft]) -> None:
+        """Make `index` the store's. The drafts hold the datasets whose files are new."""
+        old = self.index.datasets
+        plan = Plan(
+            drafts={name: draft.folder for name, draft in new.items()},
+            cleared=[name for name in old if name in new or name not in index.datasets],
+            relabelled=[
+                name
+                for name in old.keys() & index.datasets.keys() - new.keys()
+                if _text(old[name]["attributes"]) != _text(index.datasets[name]["attributes"])
+            ],
+        )
+        if plan == Plan() and index.ingest_settings == self.index.ingest_settings:
+            return
+        self.store.require_writable([*plan.drafts, *plan.cleared, *plan.relabelled])
+        staged: dict[str, bytes] = {}
+        for name, draft in new.items():
+            if draft.files is None:
+                plan.files[name] = chunks.files_of(members_of(draft.node))
+            else:
+                plan.files[name] = list(draft.files)
+                staged |= {f"{draft.folder}/{file}": own for file, own in draft.files.items()}
+        self.store.write_files(staged)
+        self._write_root(replace(index, unfinished=plan))
+        self.finish()
+
+    def finish(self) -> None:
+        for _ in self.steps():
+            pass
+
+    def steps(self) -> Iterator[str]:
+        """Carry out the recorded plan, pausing after each step."""
+        if (plan := self.index.unfinished) is None:
+            return
+        store, index = self.store, replace(self.index.copy(), unfinished=None)
+        self._write_files(self._parents(self.index, plan.cleared))
+        self._delete(f"{name}/{METADATA}" for name in plan.cleared)
+        yield "closed"
+        # Files that will be overwritten are not deleted, so that a late request destroys nothing.
+        listings = store.each(lambda name: (store / name).files(), plan.cleared)
+        for name, files in zip(plan.cleared, listings, strict=True):
+            self._delete(f"{name}/{file}" for file in files.keys() - set(plan.files.get(name, ())))
+            (store / name).remove_empty_folders()
         yield "cleared"
-    for name, folder in plan["move"].items():
-        draft = store / WORK / folder / DRAFT_GROUP
-        files = [file for file in draft.files() if not file.endswith(PARTIAL)]
-        for last in (False, True):
-            draft.move_files([file for file in files if (file == METADATA) == last], store / name)
-            yield f"{'opened' if last else 'moved'} {name}"
-        index.datasets[name] = (store / name / METADATA).read_json()
-    index.ingest_settings = plan["ingest_settings"]
-    index.write(store, list(plan["move"]))
-    yield "listed"
-    (store / catalog.FILE).write(catalog.render(index.datasets).encode())
-    for folder in plan["move"].values():
-        (store / WORK / folder).remove()
-    yield "tidied"
-    (store / JOURNAL).remove()
+        copies = [(name, file) for name, files in plan.files.items() for file in files]
+        store.make_folders_for(f"{name}/{file}" for name, file in copies)
+        lost = set(store.each(lambda copy: self._copy(plan, *copy), copies))
+        index.datasets = {name: node for name, node in index.datasets.items() if name not in lost}
+        yield "copied"
+        named = [*plan.drafts, *plan.relabelled]
+        self._write_files(self._descriptions(index, named, plan.cleared))
+        yield "opened"
+        self._write_root(index)
+        yield "listed"
+        marks = [(name, METADATA) for name in plan.drafts]
+        self._delete(f"{plan.drafts[name]}/{file}" for name, file in marks + copies)
+        for name in plan.cleared:
+            (store / name.partition("/")[0]).remove_empty_folders()
+        for folder in plan.drafts.values():
+            (store / folder).remove_empty_folders()
+
+    def mend(self, plan: Plan) -> None:
+        """Undo what requests that were under way when a lease lapsed may have done since."""
+        index = self.index.copy()
+        named = [*plan.drafts, *plan.relabelled, *plan.cleared]
+        self.rewrite_metadata(named)
+        for name in filter(index.datasets.__contains__, plan.cleared):
+            if not is_ingested(name) and drafts.missing_files(
+                self.store / name, index.datasets[name]
+            ):
+                del index.datasets[name]
+        self.publish(index, {})
+
+    def rewrite_metadata(self, names: list[str]) -> None:
+        """Write these datasets' zarr.json, their parents' and the catalog from the index."""
+        self._write_files(self._descriptions(self.index, names, []))
+
+    def _descriptions(
+        self, index: Index, names: list[str], gone: list[str]
+    ) -> dict[str, bytes | None]:
+        files = {f"{name}/{METADATA}": _encoded(index.datasets.get(name)) for name in names}
+        listed = catalog.render(index.datasets).encode()
+        return files | self._parents(index, names + gone) | {catalog.FILE: listed}
+
+    def _parents(self, index: Index, names: list[str]) -> dict[str, bytes | None]:
+        groups, parents = index.groups(), {name.rpartition("/")[0] for name in names} - {""}
+        return {f"{parent}/{METADATA}": _encoded(groups.get(parent)) for parent in parents}
+
+    def _write_files(self, files: Mapping[str, bytes | None]) -> None:
+        """None stands for a file that must not be there."""
+
+        def write(name: str) -> None:
+            self._check()
+            file, content = self.store / name, files[name]
+            file.remove_file() if content is None else file.write(content)
+
+        self.store.make_folders_for(name for name, content in files.items() if content)
+        self.store.each(write, files)
+
+    def _delete(self, files: Iterable[str]) -> None:
+        self._write_files(dict.fromkeys(files))
+
+    def _copy(self, plan: Plan, name: str, file: str) -> str | None:
+        """Returns the dataset's name if somebody has deleted its draft."""
+        self._check()
+        try:
+            (self.store / plan.drafts[name] / file).copy_to(self.store / name / file)
+        except FileNotFoundError:
+            return name
+        return None
+
+    def _write_root(self, index: Index) -> None:
+        self._check()
+        self._version = (self.store / METADATA).write_if(self._version, index.root())
+        self.index = index
+
+
+def _encoded(node: Node | None) -> bytes | None:
+    return json.dumps(as_stored(node)).encode() if node else None
+
+
+def _text(attributes: Mapping[str, object]) -> str:
+    """For comparing, since NaN equals itself only as text."""
+    return json.dumps(attributes, sort_keys=True)

@@ -1,11 +1,14 @@
 """A path or URL, and the few file operations that the store needs."""
 
-import glob
 import json
 import os
+import shutil
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import fsspec
@@ -15,7 +18,16 @@ from dla_store.errors import InputError
 from dla_store.urls import absolute, redacted
 
 PARTIAL = ".partial"  # ends the name of a file being written, here and in Zarr
+REQUESTS_AT_ONCE = 16
 _LOCAL = LocalFileSystem()
+_DESCRIPTORS = ("/dev/fd/", "/dev/std", "/proc/")
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class ConflictError(OSError):
+    """Another command changed a file, or took a lock, that this one was relying on."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,14 @@ class Location:
     def is_local(self) -> bool:
         return "://" not in self.url
 
+    @property
+    def is_web(self) -> bool:
+        return self.url.startswith(("http://", "https://"))
+
+    @property
+    def _is_s3(self) -> bool:
+        return self.url.startswith(("s3://", "s3a://"))
+
     def resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
         """The file system, and the path within it."""
         if self.is_local:
@@ -51,8 +71,12 @@ class Location:
         filesystem.invalidate_cache()  # other processes write here too
         return filesystem, path
 
-    def for_zarr(self) -> Path | str:
-        return Path(self.url) if self.is_local else self.url
+    def each(self, request: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Make a request for each item. Over a network, the requests overlap."""
+        if self.is_local:
+            return list(map(request, items))
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(request, items))
 
     def exists(self) -> bool:
         filesystem, path = self.resolve()
@@ -65,20 +89,25 @@ class Location:
     def children(self) -> list[str]:
         """The names directly inside; none if this is not a folder."""
         filesystem, path = self.resolve()
-        if not filesystem.isdir(path):
+        try:
+            found = filesystem.ls(path, detail=False)
+        except (FileNotFoundError, NotADirectoryError):
             return []
-        found = filesystem.ls(path, detail=False)
         return [name.rstrip("/").rpartition("/")[2] for name in found if name.rstrip("/") != path]
 
     def files(self) -> dict[str, int]:
         """The size of every file below, by relative name."""
         filesystem, path = self.resolve()
-        found = filesystem.find(path, detail=True)
+        try:
+            found = filesystem.find(path, detail=True)
+        except FileNotFoundError:  # another command deleted it meanwhile
+            return {}
         return {name[len(path) + 1 :]: facts["size"] for name, facts in found.items()}
 
     def read(self) -> bytes:
         filesystem, path = self.resolve()
-        return bytes(filesystem.cat_file(path))
+        in_one_request = {"max_concurrency": 1} if self._is_s3 else {}
+        return bytes(filesystem.cat_file(path, **in_one_request))
 
     def read_part(self, start: int, size: int) -> bytes:
         """Some bytes from a place in the file, as far as that goes."""
@@ -106,48 +135,102 @@ class Location:
             raise InputError(f"{self} is damaged ({error}). Restore it from a copy.") from None
 
     def write(self, content: bytes | memoryview) -> None:
-        """Write the whole file or none of it."""
+        """Write the whole file or none of it. A link is followed, and a pipe is written into."""
         filesystem, path = self.resolve()
         if not self.is_local:
             filesystem.pipe_file(path, bytes(content))
-            return
-        partial = Path(f"{path}.{uuid4().hex}{PARTIAL}")
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        elif path.startswith(_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path)):
+            with open(path, "ab") as stream:
+                stream.write(content)
+        else:
+            _replace(os.path.realpath(path), lambda partial: partial.write_bytes(content))
 
     def write_json(self, content: Any) -> None:
         self.write(json.dumps(content).encode())
+
+    def write_files(self, files: dict[str, bytes]) -> None:
+        """Write files below this folder, by relative name."""
+        self.make_folders_for(files)
+        self.each(lambda name: (self / name).write(files[name]), files)
+
+    def version(self) -> str | None:
+        """A tag that changes whenever the file is written, or None if there is no such file."""
+        filesystem, path = self.resolve()
+        try:
+            return str(filesystem.info(path)["ETag"] if self._is_s3 else filesystem.ukey(path))
+        except FileNotFoundError:
+            return None
+
+    def write_if(self, version: str | None, content: bytes) -> str | None:
+        """Write only if the file has this version, and return its new one. Atomic on S3."""
+        filesystem, path = self.resolve()
+        conflict = ConflictError(f"{self} was changed by another command")
+        if not self._is_s3:
+            if self.version() != version:
+                raise conflict
+            self.write(content)
+            return self.version()
+        condition = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
+        try:
+            return str(filesystem.pipe_file(path, content, **condition)["ETag"])
+        except OSError as error:
+            status = getattr(error.__cause__, "response", {}).get("ResponseMetadata", {})
+            if status.get("HTTPStatusCode") in ((404, 409, 412) if version else (409, 412)):
+                raise conflict from None
+            raise
+
+    def require_writable(self, names: Iterable[str] = ()) -> None:
+        """Raise unless this folder, and those that lead to or lie below `names`, can be changed."""
+        if self.is_web:
+            raise PermissionError(f"{self} is on a web server")
+        folders = [self.url]
+        for name in names if self.is_local else ():
+            place = (self / name).url
+            folders += [os.path.dirname(place), *(folder for folder, *_ in os.walk(place))]
+        for folder in filter(os.path.isdir, folders):
+            if not os.access(folder, os.W_OK):
+                raise PermissionError(f"{folder} is read-only")
 
     def make_folder(self) -> None:
         if self.is_local:
             Path(self.url).mkdir(parents=True, exist_ok=True)
 
-    def remove(self) -> None:
-        """Delete the file or folder, if it is there."""
+    def make_folders_for(self, files: Iterable[str]) -> None:
+        for folder in {file.rpartition("/")[0] for file in files}:
+            (self / folder).make_folder()
+
+    def copy_to(self, target: "Location") -> None:
+        """Copy this file within its file system. On disk, a hard link saves time and room."""
         filesystem, path = self.resolve()
         if not self.is_local:
-            _remove_all(filesystem, filesystem.find(path))
-        elif filesystem.exists(path):
-            filesystem.rm(path, recursive=True)
+            filesystem.cp_file(path, target.resolve()[1])
+            return
+        try:
+            _replace(target.url, lambda partial: os.link(path, partial))
+        except OSError:
+            _replace(target.url, lambda partial: shutil.copyfile(path, partial))
 
-    def move_files(self, names: list[str], target: "Location") -> None:
-        """Move the named files below this folder to the same names below `target`."""
+    def remove_file(self) -> None:
+        """Delete the file, if it is there. S3's bulk delete would not report a failure."""
         filesystem, path = self.resolve()
-        target_path = target.resolve()[1]
-        sources = [f"{path}/{name}" for name in names]
-        targets = [f"{target_path}/{name}" for name in names]
-        if self.is_local:
-            for old, new in zip(sources, targets, strict=True):
-                Path(new).parent.mkdir(parents=True, exist_ok=True)
-                Path(old).replace(new)
-        elif names:
-            filesystem.copy(sources, targets)
-            _remove_all(filesystem, sources)
+        with suppress(FileNotFoundError):
+            filesystem.rm_file(path)
+
+    def remove(self) -> None:
+        """Delete the file or folder, if it is there."""
+        self.each(lambda name: (self / name).remove_file(), self.files())
+        self.remove_empty_folders()
+
+    def remove_empty_folders(self) -> None:
+        for folder, *_ in os.walk(self.url, topdown=False) if self.is_local else ():
+            with suppress(OSError):  # it holds files
+                os.rmdir(folder)
 
 
-def _remove_all(filesystem: fsspec.AbstractFileSystem, paths: list[str]) -> None:
-    if paths:
-        filesystem.rm(list(map(glob.escape, paths)))  # it would take `[1]` for a pattern
+def _replace(path: str, make: Callable[[Path], object]) -> None:
+    partial = Path(f"{path}.{uuid4().hex}{PARTIAL}")
+    try:
+        make(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""One writer at a time. A second waits, and a dead one holds nobody up for long."""
+"""Locks on folders: a file lock on disk, and a lease on object storage."""
 
 import logging
 import threading
@@ -9,85 +9,105 @@ from uuid import uuid4
 
 import filelock
 
-from dla_store.store.location import Location
+from dla_store.store.location import ConflictError, Location
 
 log = logging.getLogger(__name__)
 
-LOCK = ".lock"
+LOCK, LEASE = ".lock", ".lease"
 LEASE_SECONDS = 15.0
+_PATIENCE_SECONDS = 1.0  # a shorter wait is not worth a message
 _WAITING = "Waiting for another command to finish with %s."
 
+# Raises ConflictError once the lock may have passed to another command.
+Check = Callable[[], None]
 
-def exclusive(store: Location) -> AbstractContextManager[Callable[[], bool]]:
-    """Hold the store. The function yielded says whether it is still held."""
-    return _file_lock(store) if store.is_local else _lease(store)
+
+def exclusive(folder: Location) -> AbstractContextManager[Check]:
+    """Wait for the folder's lock, and hold it."""
+    return _file_lock(folder) if folder.is_local else _lease(folder)
+
+
+def is_held(folder: Location) -> bool:
+    """Whether a live command holds the lock. On S3, a dead one's takes a lease's time to tell."""
+    if folder.is_local:
+        try:
+            with filelock.FileLock((folder / LOCK).url, blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
+    version = (folder / LEASE).version()
+    return version is not None and _next_version(folder / LEASE, version) not in (None, version)
 
 
 @contextmanager
-def _file_lock(store: Location) -> Iterator[Callable[[], bool]]:
-    lock = filelock.FileLock((store / LOCK).url)
+def _file_lock(folder: Location) -> Iterator[Check]:
+    lock = filelock.FileLock((folder / LOCK).url, thread_local=False)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=_PATIENCE_SECONDS)
     except filelock.Timeout:
-        log.warning(_WAITING, store)
+        log.warning(_WAITING, folder)
         lock.acquire()
     try:
-        yield (store / LOCK).exists
+        yield lambda: None
     finally:
         lock.release()
 
 
 @contextmanager
-def _lease(store: Location) -> Iterator[Callable[[], bool]]:
-    """Leases are numbered files, the highest of which counts. Its holder keeps rewriting it."""
-    folder = store / LOCK
-    number = _take_lease(store)
-    lease = folder / str(number)
+def _lease(folder: Location) -> Iterator[Check]:
+    """A file that its holder keeps rewriting. Once it stays unchanged, another may take it."""
+    file = folder / LEASE
+    version, renewed = _take(folder)
     released = threading.Event()
 
+    def check() -> None:
+        # This clock, unlike the monotonic one, runs while a laptop sleeps.
+        if time.time() - renewed > LEASE_SECONDS * 2 / 3:
+            raise ConflictError(f"the lease on {folder} has lapsed")
+
     def renew() -> None:
+        nonlocal version, renewed
         while not released.wait(LEASE_SECONDS / 5):
-            with suppress(Exception):  # a lease that lapses is caught before anything is published
-                lease.write(uuid4().hex.encode())
+            with suppress(Exception):  # if it keeps failing, the holder's next check says so
+                asked = time.time()
+                check()
+                version, renewed = file.write_if(version, uuid4().hex.encode()), asked
 
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:
-        yield lambda: _highest(folder) == number
+        yield check
     finally:
         released.set()
         renewer.join()
-        if _highest(folder) == number:
-            folder.remove()
+        with suppress(ConflictError):
+            check()
+            file.remove_file()
 
 
-def _highest(folder: Location) -> int:
-    return max(map(int, folder.children()), default=-1)
-
-
-def _take_lease(store: Location) -> int:
-    folder = store / LOCK
-    seen: tuple[int, bytes] | None = None
-    # Timed on our own clock, since the holder's may differ.
-    unchanged_since = time.monotonic()
-    while True:
-        number = _highest(folder)
-        with suppress(FileNotFoundError, FileExistsError):  # another writer moved first
-            if number >= 0 and (state := (number, (folder / str(number)).read())) != seen:
-                if seen is None:
-                    log.warning(_WAITING, store)
-                seen, unchanged_since = state, time.monotonic()
-            if number < 0 or time.monotonic() - unchanged_since > LEASE_SECONDS:
-                _create(folder / str(number + 1))
-                return number + 1
-        time.sleep(LEASE_SECONDS / 30)
-
-
-def _create(lease: Location) -> None:
-    filesystem, path = lease.resolve()
+def _take(folder: Location) -> tuple[str | None, float]:
+    """The lease's version, and the time when it was asked for."""
+    file, abandoned = folder / LEASE, None
+    notice = threading.Timer(_PATIENCE_SECONDS, log.warning, [_WAITING, folder])
     try:
-        filesystem.pipe_file(path, uuid4().hex.encode(), mode="create")
-    except OSError:
-        if lease.exists():  # stores differ in how they say so
-            raise FileExistsError(lease) from None
-        raise
+        while True:
+            asked = time.time()
+            with suppress(ConflictError):
+                return file.write_if(abandoned, uuid4().hex.encode()), asked
+            if notice.ident is None:
+                notice.start()
+            abandoned = file.version()
+            while abandoned and (later := _next_version(file, abandoned)) != abandoned:
+                abandoned = later
+    finally:
+        notice.cancel()
+
+
+def _next_version(file: Location, version: str) -> str | None:
+    """Wait for the file to change, but no longer than a lease lasts."""
+    deadline = time.monotonic() + LEASE_SECONDS
+    while True:
+        is_last_look = time.monotonic() > deadline
+        if (found := file.version()) != version or is_last_look:
+            return found
+        time.sleep(LEASE_SECONDS / 100)

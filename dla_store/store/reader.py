@@ -3,9 +3,9 @@
 from typing import Any
 
 import xarray as xr
-from xarray.backends import ZarrBackendEntrypoint
 
 from dla_store.errors import InputError
+from dla_store.store.arrays import Source, open_dataset
 from dla_store.store.index import Index
 from dla_store.store.location import Location
 
@@ -20,14 +20,14 @@ _HOW_TO_GET = {
 class Store:
     """The datasets that were published when the store was opened."""
 
-    def __init__(self, location: Location) -> None:
-        index = Index.read(location)
+    def __init__(self, location: Location, index: Index | None = None) -> None:
+        index = index or Index.read(location)
         if index is None:
             cause = "is not a dla-store store" if location.exists() else "does not exist"
             raise InputError(f"{location} {cause}. Make a store with `dla-store ingest`.")
         self.location = location
         self.index = index
-        self._opened: dict[Location, xr.Dataset] = {}
+        self._opened: dict[Source, xr.Dataset] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self.index.datasets
@@ -35,7 +35,7 @@ class Store:
     def members(self, parent: str) -> list[str]:
         """The short names of the datasets in a group such as `histograms`."""
         prefix = f"{parent}/"
-        return sorted(n.removeprefix(prefix) for n in self.index.datasets if n.startswith(prefix))
+        return [n.removeprefix(prefix) for n in sorted(self.index.datasets) if n.startswith(prefix)]
 
     def attributes(self, name: str) -> dict[str, Any]:
         if name not in self:
@@ -50,16 +50,11 @@ class Store:
 
     def open(self, name: str) -> xr.Dataset:
         """A dataset whose arrays read only the slices asked for, and can be sent to a task."""
-        self.attributes(name)
-        return self._open_once(self.location / name)
+        source = self.source(name)
+        if source not in self._opened:
+            self._opened[source] = open_dataset(source, self.index.datasets[name])
+        return self._opened[source].copy()
 
-    def _open_once(self, group: Location) -> xr.Dataset:
-        if group not in self._opened:
-            self._opened[group] = xr.open_dataset(
-                group.for_zarr(),
-                engine=ZarrBackendEntrypoint,
-                consolidated=True,
-                zarr_format=3,
-                cache=False,
-            )
-        return self._opened[group].copy()
+    def source(self, name: str) -> Source:
+        fingerprint = self.attributes(name)["fingerprint"]
+        return Source(self.location, name, fingerprint, self.index.folder(name))

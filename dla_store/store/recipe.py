@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -30,3 +30,13 @@ class Recipe:
     @property
     def fingerprint(self) -> str:
         return digest([self.name, self.settings, self.inputs, self.source, self.method])
+
+    def made(self, attributes: Mapping[str, Any]) -> bool:
+        """Whether a dataset with these attributes is what the recipe would give.
+
+        A dataset that outlives a change to its inputs keeps the fingerprint of its first inputs.
+        """
+        first = replace(self, inputs=attributes.get("first_inputs", attributes["inputs"]))
+        return (
+            attributes["inputs"] == self.inputs and attributes["fingerprint"] == first.fingerprint
+        )

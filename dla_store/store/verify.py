@@ -1,91 +1,108 @@
-"""Reads every file of a store, to find what is missing, damaged or out of date."""
+"""Reads every file of a store, to find what is missing, damaged, stale or abandoned."""
 
 import json
-
-import numpy as np
-import xarray as xr
-import zarr
-from dask.delayed import Delayed
+from importlib import import_module
+from typing import NamedTuple
 
 from dla_store.core.run import compute, runner
 from dla_store.core.tasks import spans, task
-from dla_store.errors import InputError
-from dla_store.store.index import METADATA, Node, members_of
+from dla_store.store import catalog, chunks, lock
+from dla_store.store.arrays import BadFileError, StoredArray
+from dla_store.store.drafts import WORK
+from dla_store.store.index import METADATA, Node, as_read, members_of
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
-from dla_store.store.shards import missing_files, shard_regions
-from dla_store.store.workspace import Workspace
+from dla_store.store.workspace import RUNNING, checkpoint_prefix
 
 _FILES_A_TASK = 8
-
-# A file within a dataset, and what is wrong with it.
-Fault = tuple[str, str]
-
-
-def verify(workspace: Workspace, *, repair: bool) -> xr.Dataset:
-    """With `repair`, the faulty datasets are dropped, so that the next command makes them again."""
-    faults = find_faults(workspace)
-    if repair and faults:
-        if not workspace.saves:
-            raise InputError(f"{workspace.location} is read-only, so it cannot be repaired.")
-        for name in {name for name, *_ in faults}:
-            workspace.remove(name)
-    columns = np.array(faults, object).reshape(-1, 3).T
-    variables = zip(("dataset", "file", "problem"), columns, strict=True)
-    counts = {"n_datasets": len(workspace.published.index.datasets), "repaired": repair}
-    return xr.Dataset({name: ("fault", column) for name, column in variables}, attrs=counts)
+STALE = "stale: made from what has since changed"
+ABANDONED = "abandoned: left by an interrupted command"
 
 
-def find_faults(store: Store) -> list[tuple[str, str, str]]:
-    faults = [(name, "", "stale: made from what has since changed") for name in store.index.stale()]
-    owners: list[str] = []
-    tasks: list[Delayed] = []
-    for name, node in store.index.datasets.items():
-        folder, arrays = store.location / name, members_of(node)
-        missing = missing_files(folder, arrays)
-        faults += [(name, file, "missing") for file in missing]
-        descriptions = {METADATA: node} | {f"{key}/{METADATA}": own for key, own in arrays.items()}
-        descriptions = {file: own for file, own in descriptions.items() if file not in missing}
-        own_tasks = [task("check-metadata", _check_metadata, folder, descriptions)]
+class Fault(NamedTuple):
+    dataset: str
+    file: str  # within the dataset
+    problem: str
+
+    @property
+    def is_in_metadata(self) -> bool:
+        """Such a file can be written again from the store's index."""
+        return self.file.endswith((METADATA, catalog.FILE))
+
+
+def find_faults(location: Location) -> tuple[Store, list[Fault]]:
+    """The store and its faults. It is read again if another command commits meanwhile."""
+    while True:
+        store = Store(location)
+        faults = _faults(store)
+        if not faults or Store(location).index.root() == store.index.root():
+            return store, sorted(faults)
+
+
+def _faults(store: Store) -> list[Fault]:
+    index = store.index
+    tasks = []
+    for name, node in index.datasets.items():
+        source, arrays = store.source(name), members_of(node)
+        expected = {f"{key}/{METADATA}": array for key, array in arrays.items()}
+        expected |= {} if index.unfinished else {METADATA: node}
+        tasks.append(task("check-metadata", _check_metadata, name, source.location, expected))
         for key, array in arrays.items():
-            regions = [
-                item for item in shard_regions(array).items() if f"{key}/{item[0]}" not in missing
+            regions = list(chunks.file_regions(array).values())
+            tasks += [
+                task("check-chunks", _check_chunks, StoredArray(source, key, array), regions[part])
+                for part in spans(len(regions), _FILES_A_TASK)
             ]
-            parts = spans(len(regions), _FILES_A_TASK)
-            own_tasks += [
-                task("check-shards", _check_shards, folder, key, regions[p]) for p in parts
-            ]
-        owners, tasks = owners + [name] * len(own_tasks), tasks + own_tasks
     runner().require(store.location / METADATA)
-    for name, found in zip(owners, compute("Verifying", tasks), strict=True):
-        faults += [(name, file, problem) for file, problem in found]
-    return sorted(faults)
+    faults = [fault for found in compute("Verifying", tasks) for fault in found]
+    faults += [Fault(name, "", STALE) for name in index.stale()]
+    if index.unfinished:  # the rest is in flux until the next writer finishes the commit
+        return faults
+    for name, group in index.groups().items():
+        if name not in store:
+            faults += _check_metadata(name, store.location / name, {METADATA: group})
+    if index.datasets and not (store.location / catalog.FILE).exists():
+        faults.append(Fault("", catalog.FILE, "missing"))
+    return faults + [Fault(WORK, name, ABANDONED) for name in abandoned(store)]
 
 
-def _check_metadata(folder: Location, expected: dict[str, Node]) -> list[Fault]:
-    faults = []
-    for file, node in expected.items():
+def abandoned(store: Store) -> list[str]:
+    """The folders of `.work` that no command is using. Usable checkpoints do not count."""
+    work = store.location / WORK
+    names = [] if work.is_web else work.children()
+    if any(lock.is_held(work / name) for name in names if name.startswith(RUNNING)):
+        return []
+    spared = checkpoint_prefix(store.index)
+    # A command may have ended since the listing.
+    return [name for name in names if not name.startswith(spared) and (work / name).files()]
+
+
+def _check_metadata(dataset: str, folder: Location, expected: dict[str, Node]) -> list[Fault]:
+    def problem(file: str) -> str | None:
         try:
-            # Compared as text, in which NaN equals itself.
-            found = json.loads((folder / file).read())
-            if json.dumps(found, sort_keys=True) != json.dumps(node, sort_keys=True):
-                faults.append((file, "damaged: it differs from the store's index"))
-        except FileNotFoundError:
-            faults.append((file, "missing"))
-        except ValueError:
-            faults.append((file, "damaged: it is not JSON"))
+            found = as_read(json.loads((folder / file).read()))
+        except (FileNotFoundError, NotADirectoryError):
+            return "missing"
+        except (ValueError, KeyError, TypeError):
+            return "damaged: it is not Zarr metadata"
+        # Compared as text, in which NaN equals itself.
+        ours, theirs = (json.dumps(node, sort_keys=True) for node in (expected[file], found))
+        return None if ours == theirs else "damaged: it differs from the store's index"
+
+    problems = zip(expected, folder.each(problem, expected), strict=True)
+    return [Fault(dataset, file, found) for file, found in problems if found]
+
+
+def _check_chunks(array: StoredArray, regions: list[chunks.Region]) -> list[Fault]:
+    faults = []
+    for region in regions:
+        try:
+            array.decode(region)
+        except BadFileError as error:
+            faults.append(Fault(array.source.name, *error.args))
     return faults
 
 
-def _check_shards(
-    folder: Location, key: str, regions: list[tuple[str, tuple[slice, ...]]]
-) -> list[Fault]:
-    faults = []
-    for file, region in regions:
-        try:
-            if not (folder / key / file).size():  # Zarr would take an empty shard for fill values
-                raise ValueError("it is empty")
-            zarr.open_array((folder / key).for_zarr(), mode="r", zarr_format=3)[region]
-        except Exception as error:  # noqa: BLE001 - each codec fails in its own way
-            faults.append((f"{key}/{file}", f"damaged: {str(error).partition('. ')[0]}"))
-    return faults
+def verify(workspace: Store, *, repair: bool) -> object:
+    """What `api.verify` calls, until it calls `ingestion.repair.verify` itself."""
+    return import_module("dla_store.ingestion.repair").verify(workspace.location, repair=repair)

@@ -1,231 +1,339 @@
-"""A writer's view of a store: drafts lie over what is published, until they replace it together."""
+"""A command's view of a store: its drafts lie over what is published, until it commits them."""
 
+import errno
 import logging
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
+from uuid import uuid4
 
 import xarray as xr
 
-from dla_store.core.run import loaded, runner, running_with
+from dla_store.core.run import runner, running_with
 from dla_store.errors import InputError
-from dla_store.store import commit, lock
-from dla_store.store.index import METADATA, Index, group_node, members_of
-from dla_store.store.location import PARTIAL, Location
+from dla_store.store import drafts, lock
+from dla_store.store.arrays import Source, open_dataset
+from dla_store.store.checkpoints import Checkpoints
+from dla_store.store.commit import commit
+from dla_store.store.drafts import WORK, Draft
+from dla_store.store.index import METADATA, Index, members_of
+from dla_store.store.location import PARTIAL, ConflictError, Location
+from dla_store.store.publication import publish
 from dla_store.store.reader import Store
-from dla_store.store.recipe import Recipe
+from dla_store.store.recipe import Recipe, digest
 from dla_store.store.remarks import announce
-from dla_store.store.schema import FORMAT_VERSION
+from dla_store.store.schema import FORMAT_VERSION, is_ingested
 from dla_store.store.scratch import CLAIM, Scratch
-from dla_store.store.shards import write_dataset
 
 log = logging.getLogger(__name__)
 
 _VERSION = version("dla-store")
+# A smaller dataset stays in memory until the commit, which saves most of its requests.
+_BYTES_IN_MEMORY = 2 << 20
+_CANNOT_WRITE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
+RUNNING, CHECKPOINTS, INGEST_LOCK = "running.", "checkpoints.", ".ingest"
+# What file managers leave in an empty folder.
+_CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini", ".directory", "lost+found")
 
 # Work that a stage has checked and put off, so that bad input is found before any of it starts.
 Step = Callable[[], object]
 
 
 class Workspace(Store):
-    """Made by `writing`."""
-
-    saves = True
+    """Made by `writing`. If the store cannot be written, what is computed is kept in memory."""
 
     def __init__(self, location: Location) -> None:
         super().__init__(location)
-        self.published = Store(location)
-        self._drafts: dict[str, str] = {}
-        self._was_started_here: dict[Location, bool] = {}
+        self.published = Store(location, self.index.copy())
+        self.saves = True
+        self._base = self.index.copy()
+        self._drafts: dict[str, Draft] = {}
+        self._removed: set[str] = set()
+        self._folders: set[Location] = set()
+        self._checkpoints: dict[str, Checkpoints] = {}
         self._said: set[str] = set()
+        self._running = ExitStack()
+        self._claiming = threading.Lock()
+        try:
+            location.require_writable()
+        except PermissionError as error:
+            self.saves, self._refusal = False, str(error)
 
-    def open(self, name: str) -> xr.Dataset:
-        if name in self._drafts:
-            folder = self.location / commit.WORK / self._drafts[name]
-            return self._open_once(folder / commit.DRAFT_GROUP)
-        return super().open(name)
+    def source(self, name: str) -> Source:
+        source = super().source(name)
+        return replace(source, folder=self._drafts[name].folder) if name in self._drafts else source
 
     def ensure(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> xr.Dataset:
         """The dataset for a recipe. `build` makes its graph, and is called only if need be."""
         if not self.has(recipe):
-            self._add(recipe, build)
+            self._list(recipe.name, self._draft(recipe, build))
+            announce(recipe.name, self.open(recipe.name), self._said)
         return self.open(recipe.name)
 
     def has(self, recipe: Recipe) -> bool:
-        """Whether the dataset is published, or was finished by this or an interrupted command."""
-        node = self.index.datasets.get(recipe.name)
-        is_current = node and node["attributes"]["fingerprint"] == recipe.fingerprint
-        if node and is_current and set(recipe.extras) <= set(members_of(node)):
-            return True
-        return self._adopt(recipe)
-
-    def scratch(self, recipe: Recipe) -> Scratch:
-        """The recipe's working folder, as an interrupted command left it."""
-        folder = self.location / commit.WORK / _folder_name(recipe)
-        claim = folder / CLAIM
-        # Working files are private to the version that wrote them.
-        if not (claim.exists() and claim.read() == _VERSION.encode()):
-            self.remove_drafts_of(recipe.name)
-            folder.make_folder()
-            claim.write(_VERSION.encode())
-            self._was_started_here[folder] = True
-        self._was_started_here.setdefault(folder, False)
-        runner().require(claim)
-        return Scratch(folder)
+        """Whether the dataset is published, or was finished by this command."""
+        return _holds(self.index, recipe)
 
     def remove(self, name: str) -> None:
         del self.index.datasets[name]
+        self._drafts.pop(name, None)
+        self._removed.add(name)
+
+    def scratch(self, recipe: Recipe) -> Scratch:
+        """The recipe's working folder, as an interrupted command left it."""
+        folder = self.location / WORK / _folder_name(recipe)
+        with self._claiming:
+            if not self._folders:  # tells `verify` that the working files are in use
+                self._running.enter_context(_marked_as_running(self.location))
+            if folder not in self._folders:
+                self._folders.add(folder)
+                folder.write_files({CLAIM: b""})
+        runner().require(folder / CLAIM)
+        return Scratch(folder)
+
+    def checkpoints(self, key: str) -> Checkpoints:
+        """Where a long computation keeps its finished parts, for these ingested data."""
+        folder = self.location / WORK / f"{checkpoint_prefix(self._base)}{digest(key)}"
+        return self._checkpoints.setdefault(key, Checkpoints(folder, saves=self.saves))
 
     def require_space(self, what: str, size: float) -> None:
         """Refuse work that cannot fit, counting what an interrupted attempt has written."""
         if not (self.saves and self.location.is_local):
             return
         free = shutil.disk_usage(self.location.url).free
-        if size > free and size > free + sum((self.location / commit.WORK).files().values()):
+        if size > free and size > free + sum((self.location / WORK).files().values()):
             raise InputError(
                 f"{what} needs about {size / 1e9:,.2f} GB, and the disk of {self.location} has "
                 f"{free / 1e9:,.2f} GB free. Make room, or ask for less."
             )
 
-    def _add(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> None:
-        folder, dataset = self.scratch(recipe).folder / commit.DRAFT_GROUP, build()
-        write_dataset(folder, recipe.name, dataset, _attributes(recipe, dataset))
-        self._adopt(recipe)
-        announce(recipe.name, dataset, self._said)
+    def _list(self, name: str, draft: Draft) -> None:
+        self._drafts[name], self.index.datasets[name] = draft, draft.node
+        if draft.files is not None:
+            self._opened[self.source(name)] = open_dataset(
+                self.source(name), draft.node, draft.files
+            )
 
-    def _adopt(self, recipe: Recipe) -> bool:
-        name = _folder_name(recipe)
-        node = (self.location / commit.WORK / name / commit.DRAFT_GROUP / METADATA).read_json()
-        if node is not None:
-            self.index.datasets[recipe.name] = node
-            self._drafts[recipe.name] = name
-        return node is not None
-
-    def remove_drafts_of(self, dataset: str) -> None:
-        work = self.location / commit.WORK
-        for name in work.children():
-            if name.rpartition(".")[0] == dataset.replace("/", "."):
-                (work / name).remove()
-
-    def publish(self) -> None:
-        """Replace what the drafts replace, and drop whatever was made from it."""
-        for name in self.index.stale():
-            self.remove(name)
-        move = {name: folder for name, folder in self._drafts.items() if name in self}
-        drop = [name for name in self.published.index.datasets if name in move or name not in self]
-        if move or drop or self.index.ingest_settings != self.published.index.ingest_settings:
-            commit.record(self.location, drop, move, self.index.ingest_settings)
-            commit.finish(self.location)
-        self._drafts, self._opened = {}, {}
-        for folder in self._was_started_here:
-            folder.remove()
-        if outdated := [name for name in drop if name not in move]:
-            log.info("Removed %d datasets that were made from what has changed.", len(outdated))
-
-    def discard(self) -> None:
-        """Delete this command's drafts, but not those that it took over from an earlier one."""
-        for folder, is_ours in self._was_started_here.items():
-            if is_ours:
-                folder.remove()
-
-
-class ReadOnlyWorkspace(Workspace):
-    """Keeps what it computes in memory, for a store that cannot be written."""
-
-    saves = False
-
-    def __init__(self, location: Location) -> None:
-        super().__init__(location)
-        self._unsaved: dict[str, xr.Dataset] = {}
-
-    def open(self, name: str) -> xr.Dataset:
-        return self._unsaved[name] if name in self._unsaved else super().open(name)
-
-    def _adopt(self, recipe: Recipe) -> bool:
-        return False
-
-    def _add(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> None:
-        if not self._unsaved:
-            log.warning("%s is read-only, so nothing is saved.", self.location)
+    def _draft(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> Draft:
         runner().require(self.location / METADATA)
         dataset = build()
+        if self.saves and dataset.nbytes > _BYTES_IN_MEMORY:
+            try:
+                return self._write(recipe, dataset)
+            except FileNotFoundError:
+                # Commands share a recipe's draft, and the first to publish it deletes it.
+                latest = Store(self.location).index
+                if _holds(latest, recipe):
+                    return Draft(latest.datasets[recipe.name], latest.folder(recipe.name))
+                return self._write(recipe, dataset)
+            except OSError as error:
+                self._stop_saving(error)
+                if any(variable.chunks for variable in dataset.variables.values()):
+                    dataset = build()  # it may leave out what is only worth storing
+        return drafts.in_memory(recipe.name, dataset, _attributes(recipe, dataset))
+
+    def _write(self, recipe: Recipe, dataset: xr.Dataset) -> Draft:
+        self.scratch(recipe)
         attributes = _attributes(recipe, dataset)
-        dataset = loaded(f"Computing {recipe.name}", dataset).assign_attrs(attributes)
-        self._unsaved[recipe.name] = dataset
-        self.index.datasets[recipe.name] = group_node(attributes, {})
-        announce(recipe.name, dataset, self._said)
+        return drafts.written(
+            self.location, _draft_folder(recipe), recipe.name, dataset, attributes
+        )
+
+    def _stop_saving(self, error: OSError) -> None:
+        """Carry on in memory if the error says that the store cannot be written."""
+        if not (isinstance(error, PermissionError) or error.errno in _CANNOT_WRITE):
+            raise error
+        self.saves, self._refusal = False, str(error)
+
+    def publish(self) -> None:
+        """Commit the drafts and removals, and delete the working files that are finished with."""
+        if self.saves and (self._drafts or self._changes_inputs() or self.index.stale()):
+            try:
+                publish(self._base, self, self._drafts, self._removed)
+                self._tidy()
+            except OSError as error:
+                self._stop_saving(error)
+        if not self.saves and self._changes_inputs():
+            raise InputError(f"{self.location} cannot be changed: {self._refusal}.")
+        if not self.saves and self._drafts:
+            log.warning("Nothing is saved, as the store is read-only or full: %s.", self._refusal)
+
+    def _changes_inputs(self) -> bool:
+        return bool(self._removed) or self.index.ingest_settings != self._base.ingest_settings
+
+    def _tidy(self) -> None:
+        cleared = [own.folder for own in self._checkpoints.values() if own.is_cleared]
+        remove_working_files(self.location, [*self._folders, *cleared])
+
+    def close(self) -> None:
+        self._running.close()
+        remove_working_files(self.location, [])
+
+
+class IngestWorkspace(Workspace):
+    """The one ingest that runs on a store. Its drafts are all written, for a rerun to take over."""
+
+    def __init__(self, location: Location, check: lock.Check) -> None:
+        super().__init__(location)
+        self._check = check
+        self._earlier = {location / WORK / name for name in (location / WORK).children()}
+
+    def has(self, recipe: Recipe) -> bool:
+        """Whether the dataset is published, or was finished by this or an interrupted command."""
+        folder = self.location / WORK / _folder_name(recipe)
+        is_left = not super().has(recipe) and folder in self._earlier
+        if is_left and (draft := drafts.finished(self.location, _draft_folder(recipe))):
+            self.scratch(recipe)
+            self._list(recipe.name, draft)
+        return super().has(recipe)
+
+    def scratch(self, recipe: Recipe) -> Scratch:
+        scratch = super().scratch(recipe)
+        # Work on the same dataset by another recipe will never be taken up, and takes room.
+        kind = scratch.folder.url.rpartition(".")[0]
+        self._remove([f for f in self._earlier - self._folders if f.url.rpartition(".")[0] == kind])
+        return scratch
+
+    def _draft(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> Draft:
+        self.scratch(recipe)
+        return self._write(recipe, build())
+
+    def _stop_saving(self, error: OSError) -> None:
+        raise error
+
+    def publish(self) -> None:
+        super().publish()
+        names = {f: f.url.rpartition("/")[2] for f in self._earlier | self._folders}
+        others = (RUNNING, CHECKPOINTS, drafts.STAGED)
+        self._remove(
+            [
+                folder
+                for folder, name in names.items()
+                if is_ingested(name.replace(".", "/")) and not name.startswith(others)
+            ]
+        )
+
+    def discard(self) -> bool:
+        """After bad input, delete this command's working files, but for costly finished drafts.
+
+        Returns whether anything is left for a rerun.
+        """
+        kept = [draft.folder for name, draft in self._drafts.items() if name != "words"]
+        finished = {self.location / folder.rpartition("/")[0] for folder in kept}
+        self._remove(list(self._folders - self._earlier - finished))
+        return bool(kept)
+
+    def _remove(self, folders: list[Location]) -> None:
+        with suppress(ConflictError):  # they may be another ingest's by now
+            self._check()
+            remove_working_files(self.location, folders)
+            self._earlier = self._earlier.difference(folders)
 
 
 @contextmanager
 def writing(location: Location, *, create: bool = False) -> Iterator[Workspace]:
-    """Hold the store, and publish on success. Bad input leaves it as it was."""
-    is_new = create and Index.read(location) is None
-    if is_new:
+    """Work on a store, and publish on success. The store is locked only for that commit.
+
+    With `create` the work is an ingest, which makes the store if need be and waits for any other.
+    """
+    opened = _ingesting(location) if create else closing(Workspace(location))
+    with running_with(runner()), opened as workspace:
+        yield workspace
+        workspace.publish()
+
+
+@contextmanager
+def _ingesting(location: Location) -> Iterator[Workspace]:
+    if Index.read(location) is None:
         _require_empty(location)
-    else:
-        Store(location)
     existed = location.exists()
-    with running_with(runner()):
-        if not is_new and not _is_writable(location):
-            if create:
-                raise InputError(f"{location} is read-only. Ingest into a copy of it.")
-            yield ReadOnlyWorkspace(location)
-            return
-        location.make_folder()
-        with lock.exclusive(location) as still_held:
-            if is_new := Index.read(location) is None:
-                Index().write(location, [])
-            commit.finish(location)
-            workspace = Workspace(location)
-            try:
+    with ExitStack() as held:
+        try:
+            location.require_writable()
+            (location / INGEST_LOCK).make_folder()
+            check = held.enter_context(lock.exclusive(location / INGEST_LOCK))
+        except PermissionError as error:
+            raise InputError(f"{location} is read-only ({error}). Ingest elsewhere.") from None
+        except FileNotFoundError as error:
+            raise InputError(f"{location} cannot be made ({error}). Check its name.") from None
+        if (found := Index.read(location)) is None:
+            (location / METADATA).write_if(None, Index().root())
+        elif found.unfinished:
+            commit(location, lambda _: None)
+        workspace = IngestWorkspace(location, check)
+        try:
+            with closing(workspace):
                 yield workspace
-                if not still_held():
-                    raise OSError(f"{location} was removed, or taken over by another writer")
-                workspace.publish()
-            except InputError:
-                workspace.discard()
-                if is_new:
-                    _unmake(location, keep_folder=existed)
-                raise
-            finally:
-                if location.is_local and not (location / commit.WORK).children():
-                    (location / commit.WORK).remove()
+        except InputError:
+            if not workspace.discard() and found is None:
+                for name in location.children() if existed else [""]:
+                    if not name.startswith(_CLUTTER):
+                        (location / name).remove()
+            raise
 
 
 def _require_empty(location: Location) -> None:
-    # A store's first moment leaves at most its lock and a partly written root.
-    strangers = [n for n in location.children() if n != lock.LOCK and not n.endswith(PARTIAL)]
+    # A store's first moment leaves at most its locks and a partly written root.
+    harmless = (lock.LOCK, INGEST_LOCK, *_CLUTTER)
+    names = [
+        n for n in location.children() if not n.startswith(harmless) and not n.endswith(PARTIAL)
+    ]
     filesystem, path = location.resolve()
-    if strangers or filesystem.isfile(path):
+    if (names or filesystem.isfile(path)) and Index.read(location) is None:
         raise InputError(f"{location} exists and is not a dla-store store. Choose another name.")
 
 
-def _unmake(location: Location, *, keep_folder: bool) -> None:
-    for name in location.children() if keep_folder else [""]:
-        (location / name).remove()
-
-
-def _is_writable(location: Location) -> bool:
-    if location.is_local:
-        return os.access(location.url, os.W_OK)
-    probe = location / commit.WORK / "probe"
+@contextmanager
+def _marked_as_running(store: Location) -> Iterator[None]:
+    folder = store / WORK / f"{RUNNING}{uuid4().hex}"
+    folder.make_folder()
     try:
-        probe.write(b"")
-        probe.remove()
-    except (PermissionError, NotImplementedError):
-        return False
-    return True
+        with lock.exclusive(folder):
+            yield
+    finally:
+        if store.is_local:
+            folder.remove()
+
+
+def remove_working_files(store: Location, folders: list[Location]) -> None:
+    """Delete some folders of `.work`, and that too once it is empty."""
+    store.each(Location.remove, folders)
+    if store.is_local:
+        with suppress(OSError):
+            os.rmdir((store / WORK).url)
+
+
+def checkpoint_prefix(index: Index) -> str:
+    return f"{CHECKPOINTS}{digest([_VERSION, index.ingested()])}."
+
+
+def _draft_folder(recipe: Recipe) -> str:
+    return f"{WORK}/{_folder_name(recipe)}/dataset"
 
 
 def _folder_name(recipe: Recipe) -> str:
-    return f"{recipe.name.replace('/', '.')}.{'-'.join([recipe.fingerprint, *recipe.extras])}"
+    """Working files are private to the version that wrote them."""
+    return (
+        f"{recipe.name.replace('/', '.')}.{digest([recipe.fingerprint, recipe.extras, _VERSION])}"
+    )
+
+
+def _holds(index: Index, recipe: Recipe) -> bool:
+    node = index.datasets.get(recipe.name)
+    return bool(
+        node and recipe.made(node["attributes"]) and {*recipe.extras} <= {*members_of(node)}
+    )
 
 
 def _attributes(recipe: Recipe, dataset: xr.Dataset) -> dict[str, object]:
-    return {
-        **dataset.attrs,
+    own = {
+        key: v for key, v in dataset.attrs.items() if key not in ("first_inputs", "used_columns")
+    }
+    return own | {
         "format_version": FORMAT_VERSION,
         "software_version": _VERSION,
         "settings": dict(recipe.settings),

@@ -8,7 +8,9 @@ import xarray as xr
 from dla_store.store.schema import photos, results, text
 from dla_store.store.schema.kinds import Group, Variable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RESULTS, SUPERSEDED = "results/", "superseded/"
+_CACHES = ("word_distance/", "appearance/", "taxonomy")
 
 # Any dataset may record these.
 REMARKS = {
@@ -27,8 +29,18 @@ SYSTEM = ("measure", "features", "algorithm")
 AMOUNTS = ("tokens", "images_per_word", "candidate_images")
 
 
+def is_cache(name: str) -> bool:
+    """Whether the dataset is one that an analysis makes again whenever it is missing."""
+    return name.startswith(_CACHES)
+
+
+def is_ingested(name: str) -> bool:
+    return not name.startswith((*_CACHES, RESULTS, SUPERSEDED))
+
+
 def group_of(name: str) -> Group:
     """The row of the schema that a dataset's name falls under."""
+    name = name.replace(SUPERSEDED, RESULTS)
     return next(group for pattern, group in SCHEMA.items() if fnmatchcase(name, pattern))
 
 
