@@ -1,7 +1,7 @@
 """The ingest stage: checks every input first, then brings corpus, words and photos up to date."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import xarray as xr
@@ -49,7 +49,10 @@ def ingest(workspace: Workspace, given: Ingest) -> None:
     workspace.index.ingest_settings = _remembered(settings)
     guard = Guard(workspace.published, settings.overwrite, settings.strict)
     _bring_up_to_date(workspace, settings, guard, named)
-    _require_common_words(workspace)
+    if "coals" in workspace and "images" in workspace:
+        coals, images = workspace.open("coals"), workspace.open("images")
+        common = set(words_of(coals)) & set(words_of(images))
+        _require_common_words(common, remarks_of(coals) + remarks_of(images))
 
 
 def remake(workspace: Workspace, names: Sequence[str]) -> None:
@@ -88,6 +91,8 @@ def _bring_up_to_date(
     text_encoders = plan_text_encoders(workspace, settings, guard)
     photos = plan_images(workspace, settings, guard, source) if must_read_photos() else []
     _drop_unwanted(workspace, settings, guard)
+    if photos and settings.corpus:  # the listing may show this before any work is done
+        _require_common_words(source.sorted.files, source.sorted.left_out)
 
     overlapped(text, photos)
     for step in text_encoders:  # last, so that two networks are never at work together
@@ -166,15 +171,11 @@ def _drop_unwanted(workspace: Workspace, settings: Ingest, guard: Guard) -> None
             workspace.remove(name)
 
 
-def _require_common_words(workspace: Workspace) -> None:
-    if "coals" in workspace and "images" in workspace:
-        coals, images = workspace.open("coals"), workspace.open("images")
-        if len(common := sorted(set(words_of(coals)) & set(words_of(images)))) < FEWEST_WORDS:
-            reasons = "".join(
-                f" {line}." for line in summarise(remarks_of(coals) + remarks_of(images))
-            )
-            raise InputError(
-                "The corpus and the photos have too few words in common: "
-                f"{some(common) or 'none'}, where a trial needs {FEWEST_WORDS}.{reasons} Add "
-                "words, or lower --min-count or --min-images."
-            )
+def _require_common_words(words: Collection[str], left_out: Sequence[tuple[str, str]]) -> None:
+    if len(words) < FEWEST_WORDS:
+        reasons = "".join(f" {line}." for line in summarise(left_out))
+        raise InputError(
+            "The corpus and the photos have too few words in common: "
+            f"{some(sorted(words)) or 'none'}, where a trial needs {FEWEST_WORDS}.{reasons} Add "
+            "words, or lower --min-count or --min-images."
+        )

@@ -88,7 +88,6 @@ def _present(folder: Location) -> set[str]:
 
 
 def _node(name: str, dataset: xr.Dataset, attributes: Mapping[str, Any]) -> Node:
-    schema.check(name, dataset)
     declared, arrays = schema.variables_of(name), {}
     for key, variable in dataset.variables.items():
         # xarray tells the other coordinates by their names.

@@ -15,7 +15,7 @@ import xarray as xr
 
 from dla_store.core.run import runner, running_with
 from dla_store.errors import InputError
-from dla_store.store import drafts, lock
+from dla_store.store import drafts, lock, schema
 from dla_store.store.arrays import Source, open_dataset
 from dla_store.store.checkpoints import Checkpoints
 from dla_store.store.commit import commit
@@ -26,7 +26,6 @@ from dla_store.store.publication import publish
 from dla_store.store.reader import Store
 from dla_store.store.recipe import Recipe, digest
 from dla_store.store.remarks import announce
-from dla_store.store.schema import FORMAT_VERSION, is_ingested
 from dla_store.store.scratch import CLAIM, Scratch
 
 log = logging.getLogger(__name__)
@@ -134,9 +133,12 @@ class Workspace(Store):
                 self._stop_saving(error)
                 if any(variable.chunks for variable in dataset.variables.values()):
                     dataset = build()  # it may leave out what is only worth storing
+        if self.saves:
+            schema.check(recipe.name, dataset)
         return drafts.in_memory(recipe.name, dataset, _attributes(recipe, dataset))
 
     def _write(self, recipe: Recipe, dataset: xr.Dataset) -> Draft:
+        schema.check(recipe.name, dataset)
         self.scratch(recipe)
         attributes = _attributes(recipe, dataset)
         return drafts.written(
@@ -213,7 +215,7 @@ class IngestWorkspace(Workspace):
             [
                 folder
                 for folder, name in names.items()
-                if is_ingested(name.replace(".", "/")) and not name.startswith(others)
+                if schema.is_ingested(name.replace(".", "/")) and not name.startswith(others)
             ]
         )
 
@@ -334,7 +336,7 @@ def _attributes(recipe: Recipe, dataset: xr.Dataset) -> dict[str, object]:
         key: v for key, v in dataset.attrs.items() if key not in ("first_inputs", "used_columns")
     }
     return own | {
-        "format_version": FORMAT_VERSION,
+        "format_version": schema.FORMAT_VERSION,
         "software_version": _VERSION,
         "settings": dict(recipe.settings),
         "inputs": dict(recipe.inputs),
