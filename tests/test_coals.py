@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 
 import dla_store
 from dla_store.ingestion.coals import counting, kernels, tally
+from dla_store.ingestion.coals.text import Source
+from dla_store.store.location import Location
+from dla_store.store.reader import Store
 from tests import plain
 from tests.helpers import read, remarks, write
 
@@ -68,7 +71,8 @@ def test_any_chunking_gives_the_plain_counts(tmp_path_factory, seed, block, stre
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "TOKENS_A_BLOCK", block)
         patch.setattr(tally, "TOKENS_A_TASK", stretch)
-        patch.setattr(tally, "CELLS_A_TASK", cells)
+        patch.setattr(counting, "CELLS_A_BAND", cells)
+        patch.setattr(counting, "CELLS_A_PASS", 12)
         ours = coals_of(
             tmp_path_factory.mktemp("c"), text, ["box", "cat", "dog", "the"], contexts=6
         )
@@ -140,6 +144,34 @@ def test_another_language(tmp_path):
     assert coals["frequency"].item() == 2
     assert "apfel" in coals["context"]
     assert not {"die", "und", "der"} & set(coals["context"].values)
+
+
+def test_nouns_are_found_in_a_language_that_capitalises_them(tmp_path):
+    nouns = (
+        "Vogel Vögel Baum Bäume Ei Eier Fisch Fische Tisch Tische Gabel Gabeln Boot Boote Rad "
+        "Räder Bett Betten Lampe Lampen Fliege Fliegen Spinne Spinnen Hut Hüte Kamm Kämme"
+    )
+    singulars = nouns.split()[::2]
+    coals = coals_of(tmp_path, f"{nouns} liegen liegt", singulars, language="de")
+    assert coals["frequency"].values.tolist() == [2] * len(singulars)
+    contexts = set(coals["context"].values)
+    assert {"vogel", "baum", "ei", "liegen"} <= contexts
+    assert not {"vögeln", "bäumen", "eiern", "liege"} & contexts
+
+
+@pytest.mark.parametrize("cells", [1, 10**6])
+def test_rare_and_common_words_get_the_plain_vectors_in_any_passes(tmp_path, monkeypatch, cells):
+    ranks = np.random.default_rng(0).zipf(1.3, 3000) % 300
+    text = " ".join(f"w{rank}" if rank else "\n\n" for rank in ranks)
+    words = sorted(set(text.split()))
+    monkeypatch.setattr(counting, "CELLS_A_BAND", 5000)
+    monkeypatch.setattr(counting, "CELLS_A_PASS", cells)
+    stored = coals_of(tmp_path, text, words, contexts=100)["vector"]
+    whole = Source.of(Store(Location.of(tmp_path / "s.zarr"))).text()
+    theirs = plain.text_to_coals([text], words, 100)["vectors"]
+    np.testing.assert_allclose(np.vstack([*whole.vectors(whole.rows(words))]), theirs, atol=1e-6)
+    kept = [words.index(word) for word in stored["word"].values]
+    np.testing.assert_allclose(stored, theirs[kept], atol=1e-6)
 
 
 def test_rare_and_absent_words_are_recorded(tmp_path):

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import dla_store
 from dla_store import InputError
 from tests import plain
-from tests.helpers import documents_of, write
+from tests.helpers import documents_of, remarks, stored_documents, write
 
 BNC = """<bncDoc xml:id="A00"><teiHeader><title>Never counted</title></teiHeader><wtext><s n="1">
 <w c5="NN2" hw="mouse" pos="SUBST">Mice</w><w c5="POS" hw="'s" pos="UNC">'s </w><c c5="PUN">,</c>
@@ -57,6 +58,9 @@ WRITERS = {
     "a.parquet": as_parquet,
     "a.jsonl": lambda documents: "".join(
         json.dumps({"id": "no", "text": " ".join(d)}) + "\n" for d in documents
+    ),
+    "a.json": lambda documents: json.dumps(
+        [{"text": " ".join(d)} for d in documents], indent=len(documents) % 2 or None
     ),
     "wiki_00": lambda documents: "".join(
         f'<doc id="1" title="no">\n{d[0]}\n\n&lt;a '
@@ -117,6 +121,8 @@ def test_chat_leaves_out_the_child_unless_asked(tmp_path):
         ("a.conllu", "1 cat cat\n", "line 1, has 1 columns"),
         ("a.jsonl", '{"body": "cat"}\n', "--text-column"),
         ("a.jsonl", '{"text": "cat"}\n{"te', "line 2, is not JSON"),
+        ("a.json", '[{"text": "cat"},\n{"id": 1}]', "record 2, has no text"),
+        ("a.json", '[\n{"text": "cat"}\n{"text": "dog"}]', "line 3, is not JSON"),
         ("a.parquet", "PAR1 nothing", "cannot be read as Parquet"),
         ("a.cha", "cat", "no CHAT transcript"),
     ],
@@ -124,6 +130,28 @@ def test_chat_leaves_out_the_child_unless_asked(tmp_path):
 def test_a_faulty_file_is_named(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         documents_of(write(tmp_path / name, content))
+
+
+def test_ages_are_the_target_child_s_whatever_its_code(tmp_path):
+    write(tmp_path / "c/ann.cha", CHAT.replace("CHI", "ANN").replace("cookies", "otters"))
+    write(tmp_path / "c/ageless.cha", CHAT.replace("1;06.00", ""))
+    write(tmp_path / "c/older.cha", CHAT.replace("1;06.00", "4;00.00"))
+    dla_store.ingest(store := tmp_path / "s.zarr", corpus=tmp_path / "c", ages="12,36")
+    assert stored_documents(store) == [["you", "want", "more", "otters", "no"]]
+    assert remarks(store) == {"ageless.cha": "without the target child's age, which --ages needs"}
+
+
+def test_chat_s_marks_leave_words_whole(tmp_path):
+    said = "rhi^noceros ba:nana ˈkitty ca↓t ↫b-b↫boy doggie [: dog] piece [:: peach] ice+cream ."
+    path = write(tmp_path / "a.cha", CHAT.replace("no xxx .", said))
+    expected = "rhinoceros banana kitty cat boy dog peach ice cream"
+    assert documents_of(path, speakers="FAT") == [expected.split()]
+
+
+def test_only_inline_tags_lie_inside_a_wiki_s_words(tmp_path):
+    text = html.escape('eats<br>crab<li>and</li>fish H<sub>2</sub>O <a href="x">otter</a>s')
+    path = write(tmp_path / "wiki_00", f'<doc id="1">\n{text}\n</doc>\n')
+    assert documents_of(path) == [["eats", "crab", "and", "fish", "h2o", "otters"]]
 
 
 def test_the_format_and_column_can_be_named(tmp_path):

@@ -3,11 +3,13 @@
 import bz2
 import gzip
 import lzma
+import os
 import re
 import shutil
 import textwrap
 import unicodedata
 
+import dask
 import pytest
 from fsspec.compression import compr
 from hypothesis import given
@@ -20,7 +22,7 @@ from dla_store.ingestion.text import kernels, numbering, pieces, tokens
 from dla_store.ingestion.text.formats import plain as plain_format
 from dla_store.labels import natural_order
 from tests import plain
-from tests.helpers import documents_of, remarks, write
+from tests.helpers import documents_of, files_of, read, remarks, write
 
 TEXT = "The café's cat isn't well-fed -- it ate 3 mice!\n\n'Naïve', said O'Neil's dog."
 DOCUMENTS = [
@@ -140,6 +142,41 @@ def test_bad_text_is_refused_and_leaves_no_store(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         dla_store.ingest(tmp_path / "s.zarr", corpus=write(tmp_path / "a.txt", content))
     assert not (tmp_path / "s.zarr").exists()
+
+
+@pytest.mark.parametrize("piece", [20, 1000])
+def test_one_bad_byte_is_found_and_no_other_encoding_advised(tmp_path, monkeypatch, piece):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", piece)
+    monkeypatch.setitem(dask.config.config, "scheduler", "sync")
+    path = write(tmp_path / "a.txt", "déjà vu\r\n".encode() * 6 + b"caf\xe9 noir\n")
+    with pytest.raises(InputError, match="line 7 has the byte 0xE9") as raised:
+        documents_of(path)
+    assert "cp1252" not in str(raised.value)
+
+
+def test_the_order_of_sources_changes_nothing(tmp_path):
+    paths = [write(tmp_path / f"{name}/1.txt", name) for name in ("otter", "crab")]
+    for sources in (paths, [path.parent for path in paths]):
+        assert documents_of(sources) == documents_of(sources[::-1]) == [["crab"], ["otter"]]
+
+
+def test_the_same_text_in_other_files_is_no_change(tmp_path):
+    dla_store.ingest(store := tmp_path / "s.zarr", corpus=write(tmp_path / "a.txt", TEXT))
+    before = files_of(store / "corpus")
+    os.utime(tmp_path / "a.txt", (0, 0))
+    dla_store.ingest(store)
+    dla_store.ingest(store, corpus=write(tmp_path / "b.txt.gz", gzip.compress(TEXT.encode())))
+    assert files_of(store / "corpus") == before
+    for changed in (TEXT.replace("cat", "rat"), TEXT.replace("\n\n", " ")):
+        with pytest.raises(InputError, match="its files have changed"):
+            dla_store.ingest(store, corpus=write(tmp_path / "a.txt", changed))
+
+
+def test_a_store_with_another_s_corpus_can_be_added_to(ingested, inputs, tmp_path):
+    dla_store.ingest(store := tmp_path / "s.zarr", corpus=ingested)
+    dla_store.ingest(store, words=inputs["words"])
+    dla_store.ingest(store)
+    assert read(store, "coals")["vector"].equals(read(ingested, "coals")["vector"])
 
 
 @pytest.mark.parametrize("packing", ["gz", "zip"])

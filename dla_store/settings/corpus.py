@@ -12,10 +12,13 @@ from dla_store.settings.base import Settings
 from dla_store.settings.kinds import (
     Comma,
     MaybePath,
-    Names,
     Shown,
     codec_name,
 )
+
+
+def _once_each(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
 
 
 class CorpusSettings(Settings):
@@ -24,8 +27,9 @@ class CorpusSettings(Settings):
         "utf-8", description="The corpus files' encoding."
     )
     line_is_document: bool = Field(False, description="Let no window cross a line or sentence.")
-    text_column: str = Field("text", description="The text's column in JSON Lines and Parquet.")
-    speakers: Names = Field(
+    text_column: str = Field("text", description="The text's column in JSON and Parquet.")
+    # A store may remember an empty list.
+    speakers: Annotated[tuple[str, ...], Comma, AfterValidator(_once_each), Shown("LIST")] = Field(
         (), description="CHAT codes or roles. By default, all but the target child."
     )
     ages: Annotated[tuple[float, float] | None, Comma, Shown("FROM,TO")] = Field(

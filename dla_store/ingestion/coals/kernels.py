@@ -8,6 +8,7 @@ from dla_store.jit import kernel
 
 WINDOW = 4  # a neighbour at distance d weighs WINDOW + 1 - d
 NO_CONTEXT = -1
+_WEIGHTS = 8  # more than any weight
 
 
 class Patterns(NamedTuple):
@@ -63,29 +64,61 @@ def find_words(
     return found[:n_found]
 
 
+class Windows(NamedTuple):
+    """Holds the counts of many rows in little room.
+
+    A common word has a cell for each context. A rarer one, with fewer neighbours than there are
+    contexts, has a cell for each neighbour, which holds its context and weight.
+    """
+
+    cells: np.ndarray
+    starts: np.ndarray  # by row: where its cells start
+    used: np.ndarray  # by row: how many neighbours it holds
+    n_contexts: int
+
+
 @kernel
 def add_counts(
     tokens: np.ndarray,
     opens: np.ndarray,
     found: np.ndarray,
     context_of: np.ndarray,
-    counts: np.ndarray,
+    windows: Windows,
 ) -> None:
     """Add the windows on both sides of each word found."""
+    cells, starts, used, n_contexts = windows
     for index in range(len(found)):
         first, last, row = found[index, 0], found[index, 1], found[index, 2]
-        for distance in range(1, WINDOW + 1):
-            if first - distance < 0 or opens[first - distance + 1]:
-                break
-            context = context_of[tokens[first - distance]]
-            if context != NO_CONTEXT:
-                counts[row, context] += WINDOW + 1 - distance
-        for distance in range(1, WINDOW + 1):
-            if last + distance == len(tokens) or opens[last + distance]:
-                break
-            context = context_of[tokens[last + distance]]
-            if context != NO_CONTEXT:
-                counts[row, context] += WINDOW + 1 - distance
+        start, room = starts[row], starts[row + 1] - starts[row]
+        for step in (-1, 1):
+            at = first if step < 0 else last
+            for weight in range(WINDOW, 0, -1):
+                at += step
+                if at < 0 or at == len(tokens) or opens[at + (step < 0)]:
+                    break
+                context = context_of[tokens[at]]
+                if context == NO_CONTEXT:
+                    continue
+                if room == n_contexts:
+                    cells[start + context] += weight
+                elif used[row] < room:
+                    cells[start + used[row]] = context * _WEIGHTS + weight
+                    used[row] += 1
+                else:
+                    raise IndexError("the corpus holds a word more often than its vocabulary says")
+
+
+@kernel
+def fill_counts(windows: Windows, first_row: int, counts: np.ndarray) -> None:
+    """Write some rows' counts into an array of zeros, by row and context."""
+    cells, starts, used, n_contexts = windows
+    for index in range(len(counts)):
+        row = first_row + index
+        if starts[row + 1] - starts[row] == n_contexts:
+            for context in range(n_contexts):
+                counts[index, context] = cells[starts[row] + context]
+        for cell in cells[starts[row] : starts[row] + used[row]]:
+            counts[index, cell // _WEIGHTS] += cell % _WEIGHTS
 
 
 def add_window_weights(
@@ -116,7 +149,7 @@ def coals(counts: np.ndarray, context_totals: np.ndarray) -> np.ndarray:
     """The root of each positive word-context correlation. Its products would overflow integers."""
     total, columns = float(context_totals.sum()), context_totals.astype(float)
     rows = counts.sum(axis=1).astype(float)
-    vectors = np.empty(counts.shape, np.float32)
+    vectors = np.zeros(counts.shape, np.float32)
     _coals(counts, total, rows, columns, vectors)
     return vectors
 
@@ -127,6 +160,9 @@ def _coals(
 ) -> None:
     for i in range(len(rows)):
         for j in range(len(columns)):
+            if counts[i, j] == 0:
+                continue
             excess = total * counts[i, j] - rows[i] * columns[j]
             spread = rows[i] * (total - rows[i]) * columns[j] * (total - columns[j])
-            vectors[i, j] = np.sqrt(excess / np.sqrt(spread)) if (excess > 0) & (spread > 0) else 0
+            if (excess > 0) & (spread > 0):
+                vectors[i, j] = np.sqrt(excess / np.sqrt(spread))

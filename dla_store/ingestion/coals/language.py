@@ -12,6 +12,8 @@ from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGU
 from dla_store.errors import InputError
 from dla_store.labels import fold
 
+# Languages that write nouns with a capital, which tokens have lost.
+CAPITALISING = ("de", "lb")
 # A dictionary without word classes cannot be asked for these: it files `leaves` under `leave`.
 _PLURALS = [
     (r"(?<![sxz])(?<!sh)$", "s"),
@@ -42,6 +44,12 @@ def lemmatiser(language: str) -> Callable[[str], str]:
     """Maps a form to its lemma. A form that the dictionary lacks is its own."""
     look_up = partial(DictionaryLookupStrategy().get_lemma, lang=language)
     return lambda form: fold(found) if (found := look_up(form)) else form
+
+
+def noun_lemmatiser(language: str) -> Callable[[str], str]:
+    """Maps a form to the lemma that it has as a noun: `vögel` to vogel, and not to vögeln."""
+    lemma_of = lemmatiser(language)
+    return lambda form: fold(lemma_of(form.capitalize()))
 
 
 @cache

@@ -1,9 +1,10 @@
 """Reads a vocabulary as lemmas: which are contexts, and which entries count as a listed word."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,11 @@ class Rules:
     lemmatise: bool
     stopwords: Sequence[str] | None
     contexts: int
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Rules":
+        """The rules that the `coals` dataset with these settings was made by."""
+        return cls(*(settings[field.name] for field in fields(cls)))
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,23 @@ class Lexicon:
             plain = ~self._is_tagged
             self._lemmas[plain] = list(map(language.lemmatiser(rules.language), self.forms[plain]))
             self._lemmas[self._is_tagged] = given[self._is_tagged]
+        self._by_noun: _Groups | None = None
+        if rules.lemmatise and rules.language in language.CAPITALISING:
+            self._read_as_nouns()
         self._by_form, self._by_lemma = _grouped(self.forms, self._lemmas)
+
+    def _read_as_nouns(self) -> None:
+        """Where a form could also be a noun, its lemma is whichever word the corpus uses more."""
+        nouns = np.array(
+            list(map(language.noun_lemmatiser(self.rules.language), self.forms)), object
+        )
+        uses = pd.Series(self.occurrences).groupby(self.forms, sort=False).sum()
+        as_noun, otherwise = (
+            uses.reindex(own, fill_value=0).values for own in (nouns, self._lemmas)
+        )
+        is_noun = (as_noun >= otherwise) & ~self._is_tagged
+        self._lemmas[is_noun] = nouns[is_noun]
+        self._by_noun = _grouped(self.forms, nouns)[1]
 
     @cached_property
     def _is_content(self) -> np.ndarray:
@@ -150,32 +172,33 @@ class Lexicon:
         runs = set()
         for spelling in spellings:
             *before, prefix = spelling.split(" ")
-            stem = spelling.replace("-", " ")
-            taken = (
-                {other[len(stem) :] for other in listed if other.startswith(stem)}
-                if stem
-                else listed
-            )
+            taken = partial(_is_listed, listed, spelling.replace("-", " "))
             choices = [self._by_form[form] for form in before]
             runs |= set(itertools.product(*choices, self._entries_of(prefix, head, taken)))
         return sorted(runs)
 
-    def _entries_of(self, prefix: str, noun: str, listed: set[str]) -> list[int]:
+    def _entries_of(self, prefix: str, noun: str, is_listed: Callable[[str], bool]) -> list[int]:
         """The entries of a noun and its inflections, but for those that are listed themselves."""
-        inflections = self._inflections(noun) - listed if self.rules.lemmatise else set()
-        spelled = [entry for form in {noun, *inflections} for entry in self._by_form[prefix + form]]
+        inflections = self._inflections(noun) if self.rules.lemmatise else ()
+        forms = {noun, *itertools.filterfalse(is_listed, inflections)}
+        spelled = [entry for form in forms for entry in self._by_form[prefix + form]]
         lemma = self._own_lemma(prefix + noun)
         tagged = [
             entry
             for entry in self._by_lemma[lemma]
-            if self._is_tagged[entry] and self._goes_to(prefix + noun, entry, lemma, listed)
+            if self._is_tagged[entry] and self._goes_to(prefix + noun, entry, lemma, is_listed)
         ]
         return [entry for entry in spelled if not self._is_tagged[entry]] + tagged
 
     def _inflections(self, noun: str) -> set[str]:
         if self.rules.language == "en":
             return language.english_plurals(noun)
-        return set(self.forms[self._by_lemma[noun]])
+        forms = set(self.forms[self._by_lemma[noun]])
+        if self._by_noun is not None:
+            forms.update(self.forms[self._by_noun[noun]])
+            if noun.endswith("e"):  # the dictionary takes `Fliegen` for flying, and not for flies
+                forms.add(f"{noun}n")
+        return forms
 
     def _own_lemma(self, word: str) -> str:
         """The word as a tagged corpus files it: `beans` under bean, but `saw` under saw."""
@@ -185,11 +208,16 @@ class Lexicon:
             return str(filed[0])
         return word
 
-    def _goes_to(self, word: str, entry: int, lemma: str, listed: set[str]) -> bool:
+    def _goes_to(self, word: str, entry: int, lemma: str, is_listed: Callable[[str], bool]) -> bool:
         """Where listed words share a lemma, as glass and glasses do, each keeps its spelling."""
         form = self.forms[entry]
         if form == word:
             return True
-        if form in listed and self._own_lemma(form) == lemma:
+        if is_listed(form) and self._own_lemma(form) == lemma:
             return False
-        return word == lemma or lemma not in listed
+        return word == lemma or not is_listed(lemma)
+
+
+def _is_listed(listed: set[str], leading: str, form: str) -> bool:
+    """Whether the form is listed, after the words that lead up to it in a phrase."""
+    return leading + form in listed

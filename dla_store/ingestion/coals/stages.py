@@ -1,6 +1,5 @@
 """Makes the COALS vectors of the listed words from the stored corpus."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from dla_store.core.tasks import task
 from dla_store.errors import InputError
 from dla_store.ingestion.coals import graphs, language, tally
 from dla_store.ingestion.coals.lexicon import Rules
+from dla_store.ingestion.coals.text import Source
 from dla_store.ingestion.files.listing import one_file
 from dla_store.ingestion.tables.reader import read_text
 from dla_store.ingestion.tables.word_list import with_columns, word_dataset, words_of
@@ -44,18 +44,12 @@ def plan_coals(
     return [partial(_ensure, workspace, chosen, guard)]
 
 
-def rules_of(settings: Mapping[str, Any]) -> Rules:
-    """The rules that the `coals` dataset with these settings was made by."""
-    return Rules(
-        **{key: settings[key] for key in ("language", "lemmatise", "stopwords", "contexts")}
-    )
-
-
 def _ensure(workspace: Workspace, settings: dict[str, Any], guard: Guard) -> None:
     has_words = "words" in workspace
     if "corpus" in workspace and (has_words or settings["top_words"]):
         inputs = workspace.fingerprints("corpus", *(["words"] if has_words else []))
-        recipe = Recipe("coals", settings, inputs)
+        has_noun_readings = settings["lemmatise"] and settings["language"] in language.CAPITALISING
+        recipe = Recipe("coals", settings, inputs, method=2 if has_noun_readings else 1)
         workspace.ensure(recipe, partial(_build, workspace, recipe, guard))
 
 
@@ -63,19 +57,21 @@ def _build(workspace: Workspace, recipe: Recipe, guard: Guard) -> xr.Dataset:
     corpus, scratch, settings = workspace.open("corpus"), workspace.scratch(recipe), recipe.settings
     word_list = workspace.open("words") if "words" in workspace else word_dataset([])
     listed = words_of(word_list)
-    prepare = partial(
-        tally.prepare, corpus, rules_of(settings), listed, settings["top_words"], scratch
+    source = Source(corpus, Rules.of(settings), listed)
+    prepare = partial(tally.prepare, source, settings["top_words"], scratch)
+    ((words, contexts, doubts, edges),) = scratch.once(
+        "Finding lemmas", "choose-contexts", [prepare]
     )
-    ((words, contexts, doubts),) = scratch.once("Finding lemmas", "choose-contexts", [prepare])
     if len(contexts) < 2:
         raise InputError(
             "The corpus has fewer than two words that can be contexts: the rest are function words "
             "or numbers. Check --corpus, --language and --stopwords."
         )
-    sums = tally.Tally(scratch, len(words), len(contexts), corpus.sizes["position"])
+    passes = [[slice(*band) for band in bands] for bands in edges]
+    sums = tally.Tally(scratch, passes, len(contexts), corpus.sizes["position"])
     workspace.require_space("COALS", 4 * len(words) * len(contexts))
     counts = [
-        partial(sums.count, corpus, band, part) for band in sums.bands for part in sums.stretches
+        partial(sums.count, corpus, bands, part) for bands in passes for part in sums.stretches
     ]
     scratch.once("Counting co-occurrences", "count-cooccurrences", counts)
     surveys = scratch.once(

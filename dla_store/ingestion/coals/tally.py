@@ -1,6 +1,6 @@
 """The counts of a whole corpus, kept in working files until it is known which words stay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import reduce
 from operator import add
 
@@ -8,58 +8,57 @@ import numpy as np
 import xarray as xr
 
 from dla_store.core.tasks import spans
-from dla_store.ingestion.coals import counting, kernels
-from dla_store.ingestion.coals.lexicon import Lexicon, Rows, Rules
+from dla_store.ingestion.coals import kernels
+from dla_store.ingestion.coals.counting import Counter, blocks
+from dla_store.ingestion.coals.text import Source
 from dla_store.ingestion.tables.word_list import near_spellings
 from dla_store.store.remarks import Remark
 from dla_store.store.scratch import Scratch
 
-CELLS_A_TASK = 14_000_000
 TOKENS_A_TASK = 1 << 25
 _COMMON_FORMS = 100_000
 
 
 def prepare(
-    corpus: xr.Dataset, rules: Rules, listed: list[str], top_words: int, scratch: Scratch
-) -> tuple[list[str], list[str], list[Remark]]:
-    """Save what counting needs. Return the rows' words, the contexts and any doubts."""
-    lexicon = Lexicon(corpus, rules)
-    contexts, context_of = lexicon.commonest(rules.contexts, lexicon.occurrences)
-    rows = lexicon.rows(listed, top_words)
-    scratch.save("lexicon", {"rows": rows.rows, "entries": rows.entries, "context_of": context_of})
-    return rows.words, contexts, lexicon.homographs(listed)
+    source: Source, top_words: int, scratch: Scratch
+) -> tuple[list[str], list[str], list[Remark], list[list[tuple[int, int]]]]:
+    """Save what counting needs. Return the rows' words, the contexts, any doubts and the passes."""
+    text = source.text()
+    rows = text.lexicon.rows(source.listed, top_words)
+    contexts, counter = text.counter(rows)
+    scratch.save("counter", vars(counter))
+    passes = [[(band.start, band.stop) for band in bands] for bands in counter.passes()]
+    return rows.words, contexts, text.lexicon.homographs(source.listed), passes
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The work is split into bands of rows, and stretches of the stream."""
+    """A task makes one pass over one stretch of the stream, and saves a file for each band."""
 
     scratch: Scratch
-    n_rows: int
+    passes: list[list[slice]]
     n_contexts: int
     n_tokens: int
 
     @property
     def bands(self) -> list[slice]:
-        return spans(self.n_rows, max(1, CELLS_A_TASK // self.n_contexts))
+        return [band for bands in self.passes for band in bands]
 
     @property
     def stretches(self) -> list[slice]:
         """Equal, and even in number, so that no core is left to finish alone."""
-        # With many bands there are tasks enough, and longer stretches mean fewer partial sums.
+        # With many bands, longer stretches mean fewer partial sums.
         pairs = -(-self.n_tokens // (2 * TOKENS_A_TASK * len(self.bands)))
         return spans(self.n_tokens, -(-self.n_tokens // (2 * pairs)))
 
-    def count(self, corpus: xr.Dataset, band: slice, stretch: slice) -> None:
-        row_of, entries, context_of = self.scratch.load("lexicon", "rows", "entries", "context_of")
-        patterns = Rows([], row_of, entries).patterns(band, len(context_of))
-        stream = counting.blocks(corpus, stretch, entries.shape[1])
-        shape = (band.stop - band.start, self.n_contexts)
-        sums = counting.count(stream, patterns, context_of, shape, with_totals=band.start == 0)
-        cells = np.flatnonzero(sums.counts != 0)
-        sparse = {"cells": cells.astype(np.int32), "values": sums.counts.ravel()[cells]}
-        others = {"frequency": sums.frequency, "totals": sums.context_total}
-        self.scratch.save(_name(band, stretch), sparse | others)
+    def count(self, corpus: xr.Dataset, bands: list[slice], stretch: slice) -> None:
+        counter = Counter(*self.scratch.load("counter", *(field.name for field in fields(Counter))))
+        stream = blocks(corpus, stretch, counter.longest_phrase)
+        for band, sums in zip(bands, counter.count(stream, bands), strict=True):
+            cells = np.flatnonzero(sums.counts != 0)
+            sparse = {"cells": cells.astype(np.int32), "values": sums.counts.ravel()[cells]}
+            others = {"frequency": sums.frequency, "totals": sums.context_total}
+            self.scratch.save(_name(band, stretch), sparse | others)
 
     def _sum(self, band: slice, key: str) -> np.ndarray:
         return reduce(add, (self.scratch.load(_name(band, s), key)[0] for s in self.stretches))

@@ -1,4 +1,4 @@
-"""The stored corpus, or a sample of it, read afresh for words that need not be listed."""
+"""The stored corpus, or a sample of it, as lemmas and their co-occurrences."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +11,6 @@ from dla_store.core.tasks import spans
 from dla_store.ingestion.coals import counting, kernels
 from dla_store.ingestion.coals.counting import Block
 from dla_store.ingestion.coals.lexicon import Lexicon, Rows, Rules
-from dla_store.ingestion.coals.stages import rules_of
-from dla_store.ingestion.coals.tally import CELLS_A_TASK
 from dla_store.ingestion.text.kernels import tally
 from dla_store.store.reader import Store
 
@@ -29,7 +27,7 @@ class Source:
 
     @classmethod
     def of(cls, store: Store) -> "Source":
-        rules = rules_of(store.attributes("coals")["settings"])
+        rules = Rules.of(store.attributes("coals")["settings"])
         return cls(store.open("corpus"), rules, store.open("words")["word"].values.tolist())
 
     def text(self) -> "Text":
@@ -87,20 +85,17 @@ class Text:
     def rows(self, words: Sequence[str]) -> Rows:
         return self.lexicon.rows(words, among=self.source.listed)
 
+    def counter(self, rows: Rows) -> tuple[list[str], counting.Counter]:
+        """This text's contexts, and what counts them for the rows."""
+        contexts, context_of = self.lexicon.commonest(self.source.rules.contexts, self.occurrences)
+        return contexts, counting.Counter.of(rows, context_of, self.occurrences)
+
     def vectors(self, rows: Rows) -> Iterator[np.ndarray]:
         """The rows' COALS vectors, a band at a time, with this text's own contexts and totals."""
-        contexts, context_of = self.lexicon.commonest(self.source.rules.contexts, self.occurrences)
-        width, totals = max(1, len(contexts)), None
-        for band in spans(len(rows.words), max(1, CELLS_A_TASK // width)):
-            sums = counting.count(
-                self.blocks(rows.entries.shape[1]),
-                rows.patterns(band, len(context_of)),
-                context_of,
-                (band.stop - band.start, width),
-                with_totals=totals is None,
-            )
-            totals = sums.context_total if totals is None else totals
-            yield kernels.coals(sums.counts, totals)
+        counter = self.counter(rows)[1]
+        for bands in counter.passes():
+            for sums in counter.count(self.blocks(counter.longest_phrase), bands):
+                yield kernels.coals(sums.counts, sums.context_total)
 
 
 def _kept(block: Block, edges: np.ndarray) -> Block:

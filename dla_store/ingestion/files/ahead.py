@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
-from dla_store.ingestion.files.file import BYTES_A_REQUEST, DAMAGE, File
+from dla_store.ingestion.files.file import BYTES_A_REQUEST, DAMAGE, LOCAL_BUFFER, File
 from dla_store.urls import is_served
 
 Item = TypeVar("Item")
@@ -31,13 +32,13 @@ def ahead(
         yield from (call.result() for call in started)
 
 
-def fetched(files: Sequence[File]) -> Iterator[File]:
-    """The files in order, with the bytes of those that are small and on a server."""
-    return ahead(_with_content, files, (file.url for file in files))
+def fetched(files: Sequence[File], largest: int = BYTES_A_REQUEST) -> Iterator[File]:
+    """The files in order, with the bytes of those that are small. `largest` is for servers."""
+    return ahead(partial(_with_content, largest), files, (file.url for file in files))
 
 
-def _with_content(file: File) -> File:
-    if file.size > BYTES_A_REQUEST or not is_served(file.url):
+def _with_content(largest: int, file: File) -> File:
+    if file.size > (largest if is_served(file.url) else LOCAL_BUFFER):
         return file
     # The file's reader meets any damage again, and says what it means there.
     with suppress(*DAMAGE), file.open_raw() as raw:

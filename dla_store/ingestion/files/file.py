@@ -33,7 +33,7 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     "xz": lzma.open,
     "zst": partial(zstd.open, options=_LONG_WINDOWS),
 }
-_LOCAL_BUFFER = 1 << 18
+LOCAL_BUFFER = 1 << 18
 _ZIP_HEADER = struct.Struct("<26xHH")
 DAMAGE = (
     EOFError,
@@ -90,7 +90,7 @@ class File(NamedTuple):
         if self.content is not None:
             return io.BytesIO(self.content)
         location = self.location
-        buffer = _LOCAL_BUFFER if location.is_local else BYTES_A_REQUEST
+        buffer = LOCAL_BUFFER if location.is_local else BYTES_A_REQUEST
         if self.zipped is None:
             if self.size > buffer:
                 return _Buffered(_Range(location, self.start, self.size), buffer)
@@ -168,11 +168,17 @@ class _Range(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        wanted = min(len(buffer), self._size - self._position)
-        content = read_exactly(self._location, self._start + self._position, wanted)
-        buffer[: len(content)] = content
+        wanted = max(0, min(len(buffer), self._size - self._position))
+        buffer[:wanted] = self._read(wanted)
+        return wanted
+
+    def readall(self) -> bytes:
+        return self._read(self._size - self._position)  # in one request, and not by 8 kB
+
+    def _read(self, size: int) -> bytes:
+        content = read_exactly(self._location, self._start + self._position, size)
         self._position += len(content)
-        return len(content)
+        return content
 
 
 class _Bounded(io.RawIOBase):

@@ -6,7 +6,8 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from dla_store.core.tasks import stacked, task
+from dla_store.core.run import compute
+from dla_store.core.tasks import spans, stacked, task
 from dla_store.ingestion.text import numbering
 from dla_store.store.scratch import Scratch
 
@@ -44,6 +45,26 @@ def sharded(dataset: xr.Dataset) -> xr.Dataset:
             if array.dims[0] in shards
         }
     )
+
+
+def same_corpus(stored: xr.Dataset, lazy: xr.Dataset) -> bool:
+    """Whether both hold the same tokens and documents."""
+    if any(stored.sizes[name] != lazy.sizes[name] for name in ("position", "entry")):
+        return False
+    checks = [
+        task("compare-corpus", _are_equal, stored.variables[name][span], block)
+        for name in ("token", "opens_document", "form", "lemma")
+        for span, block in zip(
+            spans(lazy[name].size, lazy[name].data.chunksize[0]),
+            lazy[name].data.to_delayed(optimize_graph=False),
+            strict=True,
+        )
+    ]
+    return all(compute("Comparing with the stored corpus", checks))
+
+
+def _are_equal(stored: xr.Variable, values: np.ndarray) -> bool:
+    return np.array_equal(stored.values, values)
 
 
 def _rechunked(array: xr.DataArray, size: int) -> da.Array:

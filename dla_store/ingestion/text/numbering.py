@@ -3,7 +3,6 @@
 Zarr needs an array's length before anything is written, so the parts wait in working files.
 """
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -15,15 +14,19 @@ from dla_store.ingestion.files.ahead import fetched
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.text import kernels, tokens
 from dla_store.ingestion.text.formats import FORMATS
-from dla_store.ingestion.text.formats.base import END_OF_DOCUMENT
+from dla_store.ingestion.text.formats.base import END_OF_DOCUMENT, NotCorpusError, undecodable
 from dla_store.ingestion.text.pieces import Segment
+from dla_store.ingestion.text.selection import format_by_content
 from dla_store.settings import Ingest
+from dla_store.store.remarks import Remark
 from dla_store.store.scratch import Scratch
 
 # In characters. A word past the limit fills a block, so the file that it ends in is to blame.
 _BLOCK = tokens.MAX_TOKEN_LENGTH // 4
 _RUNS_A_PART = 8 << 20
-_OPENINGS = re.compile("|".join(f"(?P<{name}>{known.opening})" for name, known in FORMATS.items()))
+_FETCHED = 64 << 20  # bytes that are fetched from a server in one request
+# A larger file in a corpus format is more likely the corpus itself than something about it.
+_LARGEST_SIDE_FILE = 1 << 20
 
 
 class Part(NamedTuple):
@@ -34,13 +37,19 @@ class Part(NamedTuple):
     follows_break: bool
 
 
-def number_piece(
-    name: str, segments: list[Segment], settings: Ingest, scratch: Scratch
-) -> list[str]:
+class Reading(NamedTuple):
+    """What became of a piece of the corpus."""
+
+    parts: list[str]  # the names of its working files
+    formats: list[str]  # that of each file that starts in it, if it was read
+    skipped: list[Remark]
+
+
+def number_piece(name: str, segments: list[Segment], settings: Ingest, scratch: Scratch) -> Reading:
     """Save a piece as one part, or as several if it cannot be cut beforehand."""
-    parts: list[str] = []
+    reading = Reading(parts := [], [], [])
     numbering, runs, held = kernels.Numbering(), [], 0
-    for block, table, file in _blocks(segments, settings):
+    for block, table, file in _blocks(segments, settings, reading):
         runs.append(numbering.number(block, table))
         if numbering.longest > tokens.MAX_TOKEN_LENGTH:
             raise InputError(
@@ -52,18 +61,20 @@ def number_piece(
             numbering, runs, held = kernels.Numbering(), [], 0
     if runs:
         parts.append(_save(f"{name}-{len(parts)}", numbering, runs, scratch))
-    return parts
+    return reading
 
 
-def _blocks(segments: list[Segment], settings: Ingest) -> Iterator[tuple[bytes, np.ndarray, File]]:
+def _blocks(
+    segments: list[Segment], settings: Ingest, reading: Reading
+) -> Iterator[tuple[bytes, np.ndarray, File]]:
     """UTF-8 in blocks worth a kernel's call, with their byte table and the file they end in."""
     for has_lemmas, alike in groupby(segments, lambda segment: FORMATS[segment.format].has_lemmas):
         table = tokens.SPACED if has_lemmas else tokens.PROSE
         pending: list[str] = []
         size = 0
         run = list(alike)
-        for segment, file in zip(run, fetched([each.file for each in run]), strict=True):
-            for text in _texts(segment._replace(file=file), settings):
+        for segment, file in zip(run, fetched([each.part for each in run], _FETCHED), strict=True):
+            for text in _texts(segment, file, settings, reading):
                 pending.append(text)
                 if (size := size + len(text)) >= _BLOCK:
                     yield _encoded(pending, settings), table, file
@@ -71,18 +82,24 @@ def _blocks(segments: list[Segment], settings: Ingest) -> Iterator[tuple[bytes, 
         yield _encoded(pending, settings), table, file
 
 
-def _texts(segment: Segment, settings: Ingest) -> Iterator[str]:
-    check_opening = segment.starts_file and segment.format == "text" and not settings.format
-    for text in FORMATS[segment.format].read(segment.file, settings):
-        if check_opening and text:
-            check_opening = False
-            if found := _OPENINGS.match(text.lstrip()):
-                raise InputError(
-                    f"{segment.file} is named as plain text, but starts like {found.lastgroup}. "
-                    f"Say which it is, with --format {found.lastgroup} or --format text."
-                )
-        yield text
-    if segment.ends_file:
+def _texts(segment: Segment, part: File, settings: Ingest, reading: Reading) -> Iterator[str]:
+    """The segment's text, from its bytes in `part`. The file is noted as read or as skipped."""
+    file, name, starts_file = segment.file, segment.format, segment.start == 0
+    try:
+        if name == "text":
+            name = format_by_content(part if part.size == file.size else file, settings)
+        yield from FORMATS[name].read(part, settings)
+    except UnicodeError:
+        raise undecodable(file, settings) from None
+    except NotCorpusError as error:
+        if segment.format != "text" and file.size > _LARGEST_SIDE_FILE:
+            raise InputError(f"{file} is {error}. Repair that, or leave it out.") from None
+        if starts_file:
+            reading.skipped.append((file.name, str(error)))
+        return
+    if starts_file:
+        reading.formats.append(name)
+    if segment.stop == file.size:
         yield END_OF_DOCUMENT
 
 

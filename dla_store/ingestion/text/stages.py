@@ -1,24 +1,30 @@
 """Ingests the corpus."""
 
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import xarray as xr
 
 from dla_store.core.run import runner
-from dla_store.errors import InputError, some
+from dla_store.errors import InputError, require_one_of, some
 from dla_store.ingestion.files.archives import expand, is_archive
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import distinct_files, listing_digest
-from dla_store.ingestion.text import graphs, numbering, pieces
+from dla_store.ingestion.text import graphs, numbering, pieces, selection
 from dla_store.ingestion.text.formats import FORMATS
+from dla_store.labels import natural_order
 from dla_store.settings import Ingest
 from dla_store.store.guard import Guard
 from dla_store.store.index import Index
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.store.recipe import Recipe
-from dla_store.store.remarks import Remark, remark_variables
+from dla_store.store.remarks import Remark, remark_variables, summarise
 from dla_store.store.workspace import Step, Workspace
+
+log = logging.getLogger(__name__)
 
 READING = ("format", "encoding", "line_is_document", "text_column", "speakers", "ages")
 BYTES_A_BYTE = 1.5  # of disk for each of text, working files included
@@ -31,31 +37,58 @@ def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: 
         return []
     if lender := _lender(settings.corpus):
         return _plan_copy(workspace, lender, guard)
-    files = distinct_files(settings.corpus)
-    format_of = cache(partial(pieces.format_of, settings=settings))
-    usable = [file for file in files if format_of(file) or is_archive(file)]
-    recipe = Recipe("corpus", reading, source=listing_digest(usable))
+    if settings.format:
+        require_one_of("--format", settings.format, FORMATS)
+    sources = sorted(settings.corpus, key=_by_last_name)
+    files = distinct_files(sources)
+    recipe = _recipe(files, settings)
     guard.same_settings(recipe)
-    guard.same_source(recipe, "its files have changed")
     if workspace.has(recipe):
         return []
-    formats = [(file, format_of(file)) for file in expand(files, workspace.scratch(recipe))]
-    texts = [(file, name) for file, name in formats if name]
-    strays = [(file.name, "not a corpus file") for file, name in formats if not name]
+    # A store of format 1 read its sources in the order in which they were given.
+    is_reordered = "corpus" in workspace and sources != list(settings.corpus)
+    if is_reordered and workspace.has(_recipe(distinct_files(settings.corpus), settings)):
+        return []
+    texts, skipped = selection.select(expand(files, workspace.scratch(recipe)), settings)
     if not texts:
-        found = f"only {some([name for name, _ in strays])}" if strays else "nothing"
-        raise InputError(
-            f"{_named(settings)} holds no corpus file, {found}. To read files under any name, "
-            f"give --format ({', '.join(FORMATS)})."
-        )
-    guard.no_skips(strays)
-    runner().require(texts[0][0].location)
-    build = partial(_build, workspace, recipe, texts, strays, settings)
+        raise _no_corpus(skipped, settings)
+    guard.no_skips(skipped)
+    runner().require(texts[0].file.location)
+    build = cache(partial(_build, workspace, recipe, texts, skipped, settings, guard))
+    return _plan_unless_held(workspace, recipe, build, guard, "its files have changed")
+
+
+def _by_last_name(source: str) -> tuple[str, str]:
+    """An order of sources that depends neither on the options' order nor on where they lie."""
+    return natural_order(str(Location(source)).rpartition("/")[2]), natural_order(source)
+
+
+def _recipe(files: list[File], settings: Ingest) -> Recipe:
+    usable = [f for f in files if selection.format_by_name(f, settings) or is_archive(f)]
+    return Recipe("corpus", settings.pick(*READING), source=listing_digest(usable))
+
+
+def _plan_unless_held(
+    workspace: Workspace, recipe: Recipe, build: Callable[[], xr.Dataset], guard: Guard, cause: str
+) -> list[Step]:
+    """Files that were only touched, copied or packed give the stored tokens, and are no change."""
+    if "corpus" in workspace and not guard.differences("corpus", recipe.settings):
+        if graphs.same_corpus(workspace.open("corpus"), build()):
+            return []
+        guard.replacing("corpus", cause)
     return [partial(workspace.ensure, recipe, build)]
 
 
 def _named(settings: Ingest) -> str:
     return some([str(Location(source)) for source in settings.corpus])
+
+
+def _no_corpus(skipped: Sequence[Remark], settings: Ingest) -> InputError:
+    reasons = "".join(f" Left out as {line}." for line in summarise(skipped))
+    return InputError(
+        f"{_named(settings)} holds no corpus file.{reasons} To read a file as it is, name it and "
+        f"give --format ({', '.join(FORMATS)})."
+    )
 
 
 def _lender(sources: tuple[str, ...]) -> Store | None:
@@ -72,18 +105,21 @@ def _plan_copy(workspace: Workspace, lender: Store, guard: Guard) -> list[Step]:
     theirs = lender.attributes("corpus")
     recipe = Recipe("corpus", theirs["settings"], source=theirs["source"])
     guard.same_settings(recipe)
-    guard.same_source(recipe, f"{lender.location} holds another")
     workspace.index.ingest_settings |= theirs["settings"]
+    if workspace.has(recipe):
+        return []
     runner().require(lender.location)
-    return [partial(workspace.ensure, recipe, lambda: graphs.sharded(lender.open("corpus")))]
+    build = partial(graphs.sharded, lender.open("corpus"))
+    return _plan_unless_held(workspace, recipe, build, guard, f"{lender.location} holds another")
 
 
 def _build(
     workspace: Workspace,
     recipe: Recipe,
-    texts: list[tuple[File, str]],
+    texts: list[selection.CorpusFile],
     strays: list[Remark],
     settings: Ingest,
+    guard: Guard,
 ) -> xr.Dataset:
     scratch = workspace.scratch(recipe)
     workspace.require_space("The corpus", BYTES_A_BYTE * sum(file.size for file, _ in texts))
@@ -93,13 +129,18 @@ def _build(
             pieces.split_into_pieces(texts, settings, pieces.PIECE_BYTES)
         )
     ]
-    numbered = scratch.once("Reading the corpus", "tokenise", jobs)
-    merge = partial(
-        numbering.merge_vocabularies, [name for own in numbered for name in own], scratch
-    )
+    readings = [numbering.Reading(*r) for r in scratch.once("Reading the corpus", "tokenise", jobs)]
+    formats = Counter(name for reading in readings for name in reading.formats)
+    skipped = strays + [remark for reading in readings for remark in reading.skipped]
+    if not formats:
+        raise _no_corpus(skipped, settings)
+    guard.no_skips(skipped)
+    log.info("Corpus files read: %s.", ", ".join(f"{n:,} {name}" for name, n in formats.items()))
+    names = [name for reading in readings for name in reading.parts]
+    merge = partial(numbering.merge_vocabularies, names, scratch)
     ((merged, n_entries),) = scratch.once("Merging vocabularies", "merge-vocabularies", [merge])
     if not n_entries:
         hint = "--speakers and --ages" if settings.speakers or settings.ages else "the path"
         raise InputError(f"{_named(settings)} is empty: it holds no words. Check {hint}.")
     parts = [numbering.Part(*part) for part in merged]
-    return graphs.corpus(parts, n_entries, scratch).assign(remark_variables(strays))
+    return graphs.corpus(parts, n_entries, scratch).assign(remark_variables(skipped))

@@ -9,5 +9,7 @@ FORMATS = {
     "wikiextractor": wikiextractor.FORMAT,
     "jsonl": jsonl.FORMAT,
     "parquet": parquet.FORMAT,
+    "tagged": plain.TAGGED,
+    "numbered": plain.NUMBERED,
     "text": plain.FORMAT,
 }

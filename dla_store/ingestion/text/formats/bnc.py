@@ -10,6 +10,7 @@ from dla_store.ingestion.text.formats.base import (
     END_OF_SENTENCE,
     MAX_RECORD_LENGTH,
     Format,
+    NotCorpusError,
     record_too_long,
 )
 from dla_store.ingestion.text.tokens import tagged
@@ -30,7 +31,7 @@ def read(file: File, settings: Ingest) -> Iterator[str]:
 
     def start_root(name: str, _: dict[str, str]) -> None:
         if name != "bncDoc":
-            raise InputError(f"{file} is XML, but no BNC text: it has no <bncDoc>. Leave it out.")
+            raise NotCorpusError("XML, but no BNC text")
         parser.StartElementHandler = start
 
     def start(name: str, attributes: dict[str, str]) -> None:

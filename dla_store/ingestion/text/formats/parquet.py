@@ -8,6 +8,7 @@ from dla_store.ingestion.text.formats.base import (
     END_OF_DOCUMENT,
     MAX_RECORD_LENGTH,
     Format,
+    no_text_column,
     record_too_long,
 )
 from dla_store.settings import Ingest
@@ -23,10 +24,7 @@ def read(file: File, settings: Ingest) -> Iterator[str]:
         with file.open() as stream, pq.ParquetFile(stream, buffer_size=1 << 20) as table:
             texts = [field.name for field in table.schema_arrow if "string" in str(field.type)]
             if column not in texts or pa.types.is_nested(table.schema_arrow.field(column).type):
-                raise InputError(
-                    f"{file} has no text column {column!r}, only {', '.join(texts) or 'others'}. "
-                    "Name it with --text-column."
-                )
+                raise no_text_column(column, texts)
             for batch in table.iter_batches(256, columns=[column], use_threads=False):
                 for text in filter(None, batch.column(0).to_pylist()):
                     if len(text) > MAX_RECORD_LENGTH:

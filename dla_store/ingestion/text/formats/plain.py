@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from dla_store.errors import InputError
 from dla_store.ingestion.files.file import File
@@ -51,4 +52,14 @@ def _no_words(file: File) -> InputError:
     )
 
 
+def _without(markup: str) -> Format:
+    """Plain text from which some markup is removed."""
+    remove = partial(re.compile(markup, re.MULTILINE).sub, "")
+    return Format(lambda file, settings: map(remove, read(file, settings)))
+
+
 FORMAT = Format(read, names=r".*\.te?xt|[^.]+")
+# `otter/nn` or `otter_NN`. The Penn Treebank's `'s/POS` and `-LRB-/-LRB-` are no words.
+TAGGED = _without(r"(?<!\S)'s[/_|]POS\b|(?<!\S)-[LR][RSC]B-|(?<=\S)[/_|][^\s/_|]+(?!\S)")
+# A number and a tab before each sentence, as in the Leipzig corpora.
+NUMBERED = _without(r"^\d+\t")

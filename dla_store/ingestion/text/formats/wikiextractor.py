@@ -11,10 +11,13 @@ from dla_store.ingestion.text.formats.base import (
     Format,
     numbered_lines,
 )
-from dla_store.ingestion.text.formats.jsonl import text_of
+from dla_store.ingestion.text.formats.jsonl import parsed, text_of
 from dla_store.settings import Ingest
 
-# Links and stray tags survive extraction, escaped or not.
+# Links and stray tags survive extraction, escaped or not. Only these can lie inside a word.
+_INLINE = re.compile(
+    r"</?(?:a|abbr|b|big|em|font|i|nowiki|s|small|span|strong|su[bp]|u|wbr)\b[^<>\n]*>", re.I
+)
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>\n]*>|__[A-Z]+__|\b(?:formula|codice)_\d+\b")
 
 
@@ -25,7 +28,8 @@ def read(file: File, settings: Ingest) -> Iterator[str]:
             in_article = line.startswith("<doc ")
             yield END_OF_DOCUMENT
         elif not in_article and line.startswith("{"):
-            yield from map(_paragraph, text_of(line, "text", file, number).split("\n"))
+            text = text_of(parsed(line, file, number), "text", file, f"line {number}")
+            yield from map(_paragraph, text.split("\n"))
             yield END_OF_DOCUMENT
         else:
             yield _paragraph(line)
@@ -34,7 +38,7 @@ def read(file: File, settings: Ingest) -> Iterator[str]:
 def _paragraph(line: str) -> str:
     text = html.unescape(html.unescape(line.rstrip()))  # the dump's own escapes are escaped again
     needs_cleaning = "<" in text or "_" in text
-    return (_MARKUP.sub("", text) if needs_cleaning else text) + END_OF_SENTENCE
+    return (_MARKUP.sub(" ", _INLINE.sub("", text)) if needs_cleaning else text) + END_OF_SENTENCE
 
 
 FORMAT = Format(read, names=r"(.*[-_.])?wiki_\d+", opening=r"<doc id=")

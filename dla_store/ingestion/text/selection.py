@@ -1,0 +1,255 @@
+"""Decides what counts as corpus text. Whatever does not is left out by name, with the reason.
+
+Files are judged by their names, then against each other, and last by how they start.
+"""
+
+import hashlib
+import mimetypes
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import filterfalse, islice
+from typing import NamedTuple, TypeVar
+
+from rapidfuzz import fuzz, process
+
+from dla_store.errors import InputError
+from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.listing import is_clutter
+from dla_store.ingestion.text.formats import FORMATS
+from dla_store.ingestion.text.formats.base import NotCorpusError
+from dla_store.ingestion.text.tokens import LEMMA_MARK
+from dla_store.settings import Ingest
+from dla_store.store.remarks import Remark
+
+_NAMES = re.compile("|".join(f"(?P<{key}>{known.names})" for key, known in FORMATS.items()))
+_OPENINGS = re.compile("|".join(f"(?P<{key}>{known.opening})" for key, known in FORMATS.items()))
+_NEVER_TEXT = re.compile(r"(image|audio|video)/|application/(pdf|msword|vnd|zip)")
+_README = re.compile(r"(readme|licen[cs]e|copying)(\.(txt|md))?")
+# Names that could also be a text's title count only in capitals.
+_METADATA = re.compile(
+    r"(?i:(.*[-_.])?(readme|licen[cs]e|metadata)([-_.].*)?|dataset_(infos?|dict)\..*|state\.json"
+    r"|(changelog|contributing|makefile|checksums|(md5|sha\d+)sums?|requirements|stop_?words"
+    r"|vocab|word_?list)(\..*)?|.*\.(py|ipynb|sh|r|ya?ml|toml|cff|bib|md5|sha256|dtd|xsd))"
+    r"|(AUTHORS|CHANGES|CITATION|CONTENTS|COPYRIGHT|INSTALL|MANIFEST|NOTICE|TODO|VERSION)(\..*)?"
+)
+_COPY_MARK = re.compile(r"( -)? copy( \d+)?$| ?\(\d+\)$|^copy of ")
+
+_OPENING_BYTES, _OPENING_LETTERS, _LEAST_LIKENESS = 4096, 1000, 90
+_LEMMA_OR_GAP = re.compile(rf"{LEMMA_MARK}\S*|[\W_]")
+_WEB_PAGE = re.compile(r"<(!doctype html|html)\b", re.IGNORECASE)
+_CELL = re.compile(r"[^\s,;|\"]+")
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?%?")
+_ID_AND_LABEL = re.compile(r"[\w./-]*\d[\w./-]* [^\W\d]+")
+_NOUN_TAG = re.compile(r"(?i:nn(s|ps?|[012])?|nps?|np[01]|nc)|N|NOUN|PROPN|SUBST")
+_TAGGED_WORD = re.compile(r"\S+[/_|]([A-Za-z][\w$*+-]{0,15}|[^\w\s]{1,4}|-[A-Z]+-)")
+_NUMBERED_SENTENCE = re.compile(r"\d+\t[^\t ]+( +[^\t ]+){2,}")
+_SENTENCE = re.compile(r"( [^\t ]+){5}| [^\t ]* ?[.!?](\t|$)")  # a cell of six words, or a stop
+_ONE_WORD, _FEWEST_LISTED = re.compile(r"[\w'-]{1,30}"), 10
+
+Row = TypeVar("Row")
+
+
+class CorpusFile(NamedTuple):
+    file: File
+    format: str
+
+
+def format_by_name(file: File, settings: Ingest) -> str | None:
+    """The format that the file would be read in, or None for a stray file."""
+    name = file.plain_name
+    if is_clutter(file.name) or _README.fullmatch(name) or name.endswith(".zarr"):
+        return None
+    if not settings.format:
+        return _named_as(file)
+    kind = mimetypes.guess_type(name)[0] or ""
+    is_binary = _NEVER_TEXT.match(kind) and _named_as(file) != settings.format
+    return None if is_binary else settings.format
+
+
+def _named_as(file: File) -> str | None:
+    return found.lastgroup if (found := _NAMES.fullmatch(file.plain_name)) else None
+
+
+def select(files: list[File], settings: Ingest) -> tuple[list[CorpusFile], list[Remark]]:
+    """The files to read, and those that are left out."""
+    texts, skipped = [], []
+    for file in files:
+        if not (name := format_by_name(file, settings)):
+            skipped.append((file.name, "not a corpus file"))
+        elif _METADATA.fullmatch(file.name.rpartition("/")[2]) and not _is_named(file, settings):
+            skipped.append((file.name, "about the corpus, by its name"))
+        else:
+            texts.append(CorpusFile(file, name))
+    for rule in (_of_other_formats, _identical_copies, _copies_in_other_formats):
+        if reasons := dict(rule(texts, settings)):
+            skipped += [(text.file.name, reason) for text, reason in reasons.items()]
+            texts = [text for text in texts if text not in reasons]
+    return texts, skipped
+
+
+def _is_named(file: File, settings: Ingest) -> bool:
+    """Whether the user gave this very file."""
+    return not file.archive and file.url in settings.corpus
+
+
+Reasons = Iterator[tuple[CorpusFile, str]]
+
+
+def _of_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reasons:
+    """If some files are named as --format says, the others must at least start like them."""
+    if not settings.format or all(_named_as(file) != settings.format for file, _ in texts):
+        return
+    for text in texts:
+        named_as = _named_as(text.file)
+        if named_as == text.format or _is_named(text.file, settings):
+            continue
+        starts_as = _starts_as(_opening(text.file, settings))
+        if starts_as != text.format or named_as not in (None, "text"):
+            yield text, f"not in --format {settings.format}"
+
+
+def _identical_copies(texts: list[CorpusFile], _: Ingest) -> Reasons:
+    """Such as an archive beside its unpacked folder. Only files of like names are compared."""
+    for namesakes in _groups(texts, _stem):
+        is_packed_alike = len({file.compression for file, _ in namesakes}) == 1
+        for alike in _groups(namesakes, lambda t: t.file.size) if is_packed_alike else [namesakes]:
+            for same in _groups(alike, _content_digest):
+                first, *copies = sorted(same, key=lambda text: len(text.file.name))
+                yield from ((copy, f"a second copy: of {first.file.name}") for copy in copies)
+
+
+def _copies_in_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reasons:
+    """Such as a treebank's raw text. The format that comes first in FORMATS is kept."""
+    for namesakes in _groups(texts, _stem) if len({name for _, name in texts}) > 1 else ():
+        if len({name for _, name in namesakes}) == 1:
+            continue
+        kept: dict[File, str] = {}
+        for name in FORMATS:
+            own = {t: _first_letters(t, settings) for t in namesakes if t.format == name}
+            for text, letters in own.items():
+                best = process.extractOne(
+                    letters, kept, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS
+                )
+                # A much smaller file is only an excerpt.
+                if letters and best and 10 * best[2].size >= text.file.size:
+                    yield text, f"a second copy: of {best[2].name}"
+            kept |= {text.file: letters for text, letters in own.items()}
+
+
+def _groups(
+    texts: Iterable[CorpusFile], key: Callable[[CorpusFile], Hashable]
+) -> list[list[CorpusFile]]:
+    """The sets of two or more files that share a key."""
+    groups = defaultdict(list)
+    for text in texts:
+        groups[key(text)].append(text)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _stem(text: CorpusFile) -> str:
+    name = text.file.plain_name
+    return _COPY_MARK.sub("", name.rpartition(".")[0] or name)
+
+
+def _content_digest(text: CorpusFile) -> bytes:
+    with text.file.open() as stream:
+        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+
+
+def _first_letters(text: CorpusFile, settings: Ingest) -> str:
+    """The start of the text, without the gaps and punctuation in which formats differ."""
+    letters = ""
+    try:
+        for stretch in FORMATS[text.format].read(text.file, settings):
+            letters += _LEMMA_OR_GAP.sub("", stretch[: 20 * _OPENING_LETTERS].lower())
+            if len(letters) >= _OPENING_LETTERS:
+                break
+    except (InputError, UnicodeError):
+        return ""  # it is reported when the file is read
+    return letters[:_OPENING_LETTERS]
+
+
+def _opening(file: File, settings: Ingest) -> str:
+    head = file.head(_OPENING_BYTES)
+    return head.decode(settings.encoding, "ignore").removeprefix("\ufeff").strip()
+
+
+def _starts_as(opening: str) -> str:
+    return str(found.lastgroup) if (found := _OPENINGS.match(opening)) else "text"
+
+
+def format_by_content(file: File, settings: Ingest) -> str:
+    """The format of a file that is named as plain text. NotCorpusError says that it is no prose."""
+    opening = _opening(file, settings)
+    if _WEB_PAGE.match(opening) and not (settings.format and _is_named(file, settings)):
+        raise NotCorpusError("a web page")
+    if not settings.format and (other := _starts_as(opening)) != "text":
+        raise InputError(
+            f"{file} is named as plain text, but starts like {other}. Say which it is, with "
+            f"--format {other} or --format text."
+        )
+    if _is_tagged(opening):
+        return "tagged"
+    lines = opening.splitlines()
+    # The last line may be cut, and comments and XML's tags are no rows.
+    lines = lines[: -1 if len(opening) > _OPENING_BYTES // 4 else None]
+    if len(lines) < 2:
+        return "text"
+    rows = [line.strip() for line in lines if line.strip() and line[0] not in "#<"]
+    return _format_of_rows(file, rows, settings) if len(rows) > 1 else "text"
+
+
+def _is_tagged(opening: str) -> bool:
+    """Whether it runs `The/at otter/nn` or `The_DT otter_NN`."""
+    if "/" not in opening and "_" not in opening and "|" not in opening:
+        return False
+    words = [word for word in opening.split() if word.strip("[]=")]  # these mark phrases
+    tags = [found[1] for found in map(_TAGGED_WORD.fullmatch, words) if found]
+    return len(tags) >= max(2, 0.8 * len(words)) and any(map(_NOUN_TAG.fullmatch, tags))
+
+
+def _format_of_rows(file: File, rows: list[str], settings: Ingest) -> str:
+    """Tells lines of prose from the rows of a table."""
+    n_tabs = 0 if ":\t" in rows[-1] else rows[-1].count("\t")  # a tab may follow a speaker's name
+    has_tabs = n_tabs > 0 and _mostly(rows, lambda row: row.count("\t") == n_tabs)
+    if has_tabs and _mostly(rows, _NUMBERED_SENTENCE.fullmatch):
+        return "numbered"
+    if settings.format and _is_named(file, settings):
+        return "text"
+    has_tags = False
+    if has_tabs or _mostly(rows, lambda row: 1 < len(row.split(None, 5)) <= 4):
+        cells = [row.split("\t" if has_tabs else None) for row in rows]
+        has_tags = any(_NOUN_TAG.fullmatch(cell) for row in cells for cell in row[1:])
+        has_tags = has_tags and _mostly(cells, lambda row: len(row) == len(cells[-1]))
+        if has_tags and any(cell in (".", ",") for row in cells for cell in row[:2]):
+            raise InputError(
+                f"{file} is tagged text in columns, a word a line. If it is CoNLL-U, give --format "
+                "conllu. Otherwise convert it to that, or keep only its column of words."
+            )
+    if has_tabs and 2 * sum(bool(_SENTENCE.search(row)) for row in rows) >= len(rows):
+        if settings.format:
+            return "text"
+        raise InputError(
+            f"{file} has text in columns between tabs. Keep only the text's column, or give "
+            "--format text to read every column as text."
+        )
+    is_labels = len(rows) > 2 and _mostly(rows, _ID_AND_LABEL.fullmatch)
+    if has_tabs or has_tags or is_labels or _mostly(rows, _is_counts):
+        raise NotCorpusError("a table, not prose")
+    if len(set(rows)) == len(rows) >= _FEWEST_LISTED and _mostly(rows, _ONE_WORD.fullmatch):
+        raise NotCorpusError("a list of words, not prose")
+    return "text"
+
+
+def _mostly(rows: Sequence[Row], test: Callable[[Row], object]) -> bool:
+    """Whether it holds for the rows below a possible header, with one exception in ten."""
+    return next(islice(filterfalse(test, rows[1:]), len(rows) // 10, None), None) is None
+
+
+def _is_counts(row: str) -> bool:
+    """Whether it starts or ends with a number, and a third of it is numbers."""
+    if not (row[0].isdigit() or row[-1].isdigit()) or row[-1] in ".!?":
+        return False
+    cells = _CELL.findall(row)
+    return 3 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
