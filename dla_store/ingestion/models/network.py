@@ -99,10 +99,7 @@ class Network(ABC):
                 )
             self._module = self._prepare(transformers, whole).eval().to(self.device)
             self._threads = ThreadpoolController().select(user_api="openmp")
-            examples = self._calibrate()
-        self.lengths = {layer: rows.shape[1] for layer, rows in examples.items()}
-        # Before the first block, a class token is the same for every input.
-        self.layers = [n for n, rows in examples.items() if n is not None and np.ptp(rows, 0).any()]
+            self._calibrate()
 
     @abstractmethod
     def _prepare(self, transformers: Any, whole: Any) -> Any:
@@ -116,16 +113,20 @@ class Network(ABC):
     def embed(self, inputs: Sequence[Any]) -> Vectors:
         """Every layer's float32 vectors, from one forward pass."""
 
-    def _calibrate(self) -> Vectors:
-        """Choose the precision, and check that the same input gives the same vectors twice."""
+    def _calibrate(self) -> None:
+        """Find the layers, choose the precision, and check that the vectors are repeatable."""
         import torch
 
         self.precision, examples = "float32", self._examples()
         first = exact = self.embed(examples)
+        # Before the first block, a class token is the same for every input.
+        self.layers = [n for n, rows in exact.items() if n is not None and np.ptp(rows, 0).any()]
         if self.model.precision == "auto" and (reduced := _fast_precision(self.device)):
             self.precision = reduced
             first = self.embed(examples)
-            if all(_cosines(first[n], exact[n]).min() >= LOWEST_COSINE for n in exact):
+            if all(
+                _cosines(first[n], exact[n]).min() >= LOWEST_COSINE for n in [None, *self.layers]
+            ):
                 for part in self._module.modules():  # or each pass would convert them again
                     if type(part).__name__ in ("Linear", "Conv1D", "Conv2d"):
                         part.to(getattr(torch, reduced))
@@ -136,7 +137,7 @@ class Network(ABC):
                 f"{self.model.name} does not give the same vector twice for the same input. "
                 "Choose another model."
             )
-        return exact
+        self.lengths = {layer: rows.shape[1] for layer, rows in exact.items()}
 
     @contextmanager
     def _running(self) -> Iterator[None]:
