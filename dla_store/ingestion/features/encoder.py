@@ -77,4 +77,4 @@ class Encoder(Feature):
         return joined([network.embed(list(map(original, photos[batch]))) for batch in batches])
 
     def labelled(self, values: da.Array) -> xr.Dataset:
-        return embedding_dataset(values).assign_attrs(self._network.attributes)
+        return embedding_dataset(values).assign_attrs(self._network.attributes(self._layer))

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,7 +19,10 @@ from dla_store.errors import InputError, needing, some
 # A row for each input, by layer number. The model's final output is under None.
 Vectors = dict[int | None, np.ndarray]
 
-LOWEST_COSINE = 0.999  # between a vector in reduced precision and the same in float32
+# Between the examples' vectors in reduced precision and in float32. Real inputs lose a little more.
+LOWEST_COSINE = 0.9995
+# Rounding the pixels and the first feature maps does nearly all the harm, so these stay in float32.
+_EXACT_CONVOLUTIONS = 8
 _UNUSED_WEIGHTS = ("pooler", "mask_token")
 _LOADING, _GPU = threading.Lock(), threading.Lock()
 
@@ -123,11 +126,15 @@ class Network(ABC):
         self.layers = [n for n, rows in exact.items() if n is not None and np.ptp(rows, 0).any()]
         if self.model.precision == "auto" and (reduced := _fast_precision(self.device)):
             self.precision = reduced
+            parts = list(self._module.modules())
+            exempt = [p for p in parts if isinstance(p, torch.nn.Conv2d)][:_EXACT_CONVOLUTIONS]
+            for part in exempt:
+                part.forward = partial(_in_float32, part.forward)
             first = self.embed(examples)
             if all(
                 _cosines(first[n], exact[n]).min() >= LOWEST_COSINE for n in [None, *self.layers]
             ):
-                for part in self._module.modules():  # or each pass would convert them again
+                for part in set(parts) - set(exempt):  # or each pass would convert them again
                     if type(part).__name__ in ("Linear", "Conv1D", "Conv2d"):
                         part.to(getattr(torch, reduced))
             else:
@@ -164,9 +171,8 @@ class Network(ABC):
         states = {None: output.last_hidden_state, **dict(enumerate(output.hidden_states or ()))}
         return {layer: values.float() for layer, values in states.items()}
 
-    @property
-    def attributes(self) -> dict[str, Any]:
-        """What a dataset records of the way that its vectors were made."""
+    def attributes(self, layer: int | None) -> dict[str, Any]:
+        """What a dataset records of the way that a layer's vectors were made."""
         return {
             "revision": self.model.revision,
             "pooling": self.pooling,
@@ -197,6 +203,13 @@ def _fast_precision(device: Any) -> str | None:
     if device.type != "cpu":
         return "float16"
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else None
+
+
+def _in_float32(forward: Any, inputs: Any) -> Any:
+    import torch
+
+    with torch.autocast(inputs.device.type, enabled=False):
+        return forward(inputs.float())
 
 
 def _cosines(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

@@ -114,4 +114,4 @@ def _save(
     network = LanguageNetwork.of(model)
     vectors = network.embed(words)
     scratch.save(name, {output.dataset: vectors[output.layer] for output in wanted})
-    return network.attributes
+    return network.attributes(None)

@@ -16,6 +16,8 @@ class VisionNetwork(Network):
     kind = "an image model"
 
     def _prepare(self, transformers: Any, whole: Any) -> Any:
+        import torch
+
         module = getattr(whole, "vision_model", whole)
         self._processor = transformers.AutoImageProcessor.from_pretrained(
             self.model.name, **self._source
@@ -37,12 +39,17 @@ class VisionNetwork(Network):
         self.masks_patches = "noise" in self._accepts and hasattr(module.config, "mask_ratio")
         if self.masks_patches:
             module.config.mask_ratio = 0.0
+        # Convolutions run faster with channels last in memory. The order of the axes is unchanged.
+        for part in module.modules():
+            if isinstance(part, torch.nn.Conv2d):
+                part.to(memory_format=torch.channels_last)
         return module
 
     def _examples(self) -> list[Image.Image]:
         """Smooth random pictures of two shapes."""
         coarse = np.random.default_rng(0).integers(0, 256, (2, 12, 12, 3), np.uint8)
-        return list(map(Image.Image.resize, map(Image.fromarray, coarse), [(320, 240), (240, 320)]))
+        wide, tall = map(Image.fromarray, coarse)
+        return [wide.resize((320, 240)), tall.resize((240, 320))]
 
     def _pixels(self, image: Image.Image) -> Any:
         return self._processor([image], return_tensors="pt", **self._sizing)["pixel_values"]
@@ -60,6 +67,7 @@ class VisionNetwork(Network):
             options["noise"] = torch.arange(float(patches)).expand(len(inputs), -1)
         with self._running():
             states = self._states(pixel_values=pixels, **options)
+            self._feature_maps = {layer for layer, values in states.items() if values.ndim == 4}
             return {n: np.array(self._pooled(values).cpu().numpy()) for n, values in states.items()}
 
     def _pooled(self, states: Any) -> Any:
@@ -69,6 +77,6 @@ class VisionNetwork(Network):
         _, first, second, last = states.shape
         return states.mean((1, 2) if first == second != last else (2, 3))
 
-    @property
-    def attributes(self) -> dict[str, Any]:
-        return super().attributes | {"input_size": self.side}
+    def attributes(self, layer: int | None) -> dict[str, Any]:
+        pooling = "mean" if layer in self._feature_maps else self.pooling
+        return super().attributes(layer) | {"pooling": pooling, "input_size": self.side}
