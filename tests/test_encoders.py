@@ -335,7 +335,7 @@ def test_encoders_are_measures_and_features(tiny, store):
         ({"template": "a photo"}, "put one {} where the word goes"),
         ({"layers": "-1"}, "give layer numbers"),
         ({"device": "cuda:99"}, "finds no device cuda:99"),
-        ({"word_vectors": {"lm": __file__}}, "lm would name both"),
+        ({"word_vectors": {"lm": __file__}}, "already a measure named lm"),
     ],
 )
 def test_bad_options_are_refused(tiny, tmp_path, options, message):

@@ -14,7 +14,6 @@ from dla_store.ingestion.models.network import Model
 from dla_store.ingestion.models.outputs import WORDS, Output, outputs
 from dla_store.ingestion.tables.word_list import word_dataset, words_of
 from dla_store.settings import Ingest
-from dla_store.settings.ingest import BUILT_IN_MEASURES
 from dla_store.store.guard import Guard
 from dla_store.store.reader import Store
 from dla_store.store.recipe import Recipe, digest
@@ -27,8 +26,6 @@ _WORDS_A_TASK = 500
 
 def plan_text_encoders(workspace: Workspace, settings: Ingest, guard: Guard) -> list[Step]:
     """Check the models, and return the work, which needs the words and COALS to be stored."""
-    for name in settings.text_encoder.keys() & BUILT_IN_MEASURES:
-        raise InputError(f"There is already a measure named {name}. Choose another name.")
     encoders = outputs(WORDS, settings, workspace.published)
     for output in (output for own in encoders for output in own):
         guard.same_settings(Recipe(output.dataset, output.settings))
