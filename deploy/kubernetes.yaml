@@ -1,4 +1,5 @@
-# Set `image` to where you pushed it, then:
+# A scheduler and four workers. docs/clusters.md says more.
+# Build and push deploy/Dockerfile, put its name in both `image` lines, then:
 #   kubectl create secret generic dla-store-s3 --from-env-file=s3.env
 #   kubectl apply -f deploy/kubernetes.yaml
 #   kubectl exec deploy/dla-store-scheduler -- dla-store ingest s3://bucket/my.zarr ...
@@ -8,6 +9,7 @@ kind: Deployment
 metadata: {name: dla-store-scheduler}
 spec:
   replicas: 1
+  strategy: {type: Recreate}  # during a rolling update, two schedulers would split the workers
   selector:
     matchLabels: {app: dla-store, role: scheduler}
   template:
@@ -15,7 +17,7 @@ spec:
       labels: {app: dla-store, role: scheduler}
     spec:
       automountServiceAccountToken: false
-      securityContext: {runAsNonRoot: true, runAsUser: 1000}
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: scheduler
           image: dla-store
@@ -23,10 +25,11 @@ spec:
           envFrom:
             - secretRef: {name: dla-store-s3}
           env:
-            - {name: DASK_SCHEDULER_ADDRESS, value: "tcp://dla-store-scheduler:8786"}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
-          securityContext: {allowPrivilegeEscalation: false}
+            # For commands run in this pod. On some networks a pod cannot reach its own Service.
+            - {name: DASK_SCHEDULER_ADDRESS, value: "tcp://$(POD_IP):8786"}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           resources:
             requests: {cpu: "1", memory: 4Gi}
             limits: {memory: 4Gi}
@@ -43,7 +46,7 @@ spec:
       labels: {app: dla-store, role: worker}
     spec:
       automountServiceAccountToken: false
-      securityContext: {runAsNonRoot: true, runAsUser: 1000}
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: worker
           image: dla-store
@@ -52,10 +55,9 @@ spec:
           envFrom:
             - secretRef: {name: dla-store-s3}
           env:
-            - {name: DASK_SCHEDULER_ADDRESS, value: "tcp://dla-store-scheduler:8786"}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
-          securityContext: {allowPrivilegeEscalation: false}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           resources:
             requests: {cpu: "2", memory: 4Gi}
             limits: {memory: 4Gi}

@@ -3,18 +3,25 @@
 import json
 import os
 import re
+import runpy
 import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
+import zipfile
 
 import psutil
+import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-import dla_store
 from tests import servers
 from tests.helpers import PROGRAMS, REPOSITORY, cli_json, tool, write
 
 DEPLOY = REPOSITORY / "deploy"
+PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
 
 
 def assert_commands_make_a_cluster(scheduler, worker, store):
@@ -37,19 +44,27 @@ def assert_commands_make_a_cluster(scheduler, worker, store):
     assert rows[0]["accuracy"] > 0.6
 
 
-def test_compose(store):
-    config = [tool("docker-compose"), "-f", DEPLOY / "compose.yaml", "config", "--format", "json"]
-    assert subprocess.run(config, capture_output=True).returncode, (
-        "there must be no default password"
-    )
-    chosen = os.environ | {"S3_USER": "tester", "S3_PASSWORD": "a test's own"}
-    services = json.loads(subprocess.check_output(config, env=chosen))["services"]
-    assert {port["host_ip"] for own in services.values() for port in own.get("ports", [])} == {
-        "127.0.0.1"
-    }
-    assert_commands_make_a_cluster(
-        services["scheduler"]["command"], services["worker"]["command"], store
-    )
+def compose_services(**variables):
+    command = [tool("docker-compose"), "-f", DEPLOY / "compose.yaml", "--profile", "client"]
+    config = subprocess.check_output([*command, "config", "--format", "json"], env=variables)
+    return json.loads(config)["services"]
+
+
+def test_compose(store, tmp_path):
+    variables = {"S3_USER": "tester", "OUTPUTS": str(tmp_path), "RUN_AS": "501:20"}
+    with pytest.raises(subprocess.CalledProcessError):
+        compose_services(**variables)  # there is no default password
+    services = compose_services(**variables, S3_PASSWORD="a test's own")
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    assert [name for name, service in services.items() if "image" in service] == ["minio"]
+
+    client, worker = services["client"], services["worker"]
+    writable = {v["target"]: v["source"] for v in client["volumes"] if not v.get("read_only")}
+    assert writable == {client["working_dir"]: str(tmp_path)}
+    assert client["user"] == worker["user"] == "501:20"
+    assert client["volumes"] == worker["volumes"]
+    assert_commands_make_a_cluster(services["scheduler"]["command"], worker["command"], store)
 
 
 def test_compose_s_minio_makes_its_bucket(tmp_path):
@@ -88,42 +103,90 @@ def test_kubernetes(store):
     assert_commands_make_a_cluster(*commands, store)
 
 
-def test_the_image_is_not_root_and_copies_what_exists():
-    lines = [line.split() for line in (DEPLOY / "Dockerfile").read_text().splitlines()]
-    assert [line[1] for line in lines if line[0] == "USER"] == ["1000"]
-    assert all(
-        (REPOSITORY / name).exists() for line in lines if line[0] == "COPY" for name in line[1:-1]
-    )
+def test_the_image_is_not_root_and_copies_enough_to_build_the_package(tmp_path):
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    assert re.findall(r"(?m)^USER (.*)", dockerfile) == ["1000"]
+    extras = re.search(r"/source\[(.*)\]", dockerfile)[1].split(",")
+    assert set(extras) <= set(PROJECT["optional-dependencies"])
+
+    (tmp_path / "source").mkdir()
+    for *names, target in map(str.split, re.findall(r"(?m)^COPY (.*)", dockerfile)):
+        for source in (REPOSITORY / name for name in names):
+            copy = shutil.copytree if source.is_dir() else shutil.copy
+            copy(source, tmp_path / target.lstrip("/"))
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel"]
+    subprocess.run(build, cwd=tmp_path / "source", check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("source/dist/*.whl"))) as wheel:
+        assert "dla_store/cli/__init__.py" in wheel.namelist()
 
 
-def test_slurm_s_job_script_runs(store, tmp_path):
-    """In place of SLURM, two small scripts run the rendered job here, and stop it."""
-    write(
-        tmp_path / "bin/sbatch",
-        f'#!/bin/sh\ncp "$1" {tmp_path}/job.sh\nsetsid bash {tmp_path}/job.sh >/dev/null 2>&1 '
-        "&\necho $!",
-    ).chmod(0o755)
-    write(tmp_path / "bin/scancel", '#!/bin/bash\nkill -9 -- -"$1"').chmod(0o755)
-    pipeline = write(tmp_path / "p.yaml", f"store: {store}\nsteps:\n- evaluate: {{known: max}}")
+@pytest.mark.parametrize(
+    ("system", "machine"),
+    [("linux", "x86_64"), ("darwin", "x86_64"), ("darwin", "arm64"), ("win32", "AMD64")],
+)
+def test_each_platform_has_one_allowed_pin_for_each_dependency(system, machine):
+    platform = {"sys_platform": system, "platform_machine": machine}
+    lines = (REPOSITORY / "constraints.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    pins = [pin for pin in pins if not pin.marker or pin.marker.evaluate(platform)]
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+    assert len(versions) == len(pins)
+    for needed in map(Requirement, PROJECT["dependencies"]):
+        if version := versions.get(canonicalize_name(needed.name)):
+            assert version in needed.specifier, needed
+    # No later Numba has wheels for Intel Macs.
+    assert versions["numba"].startswith("0.62.") == ((system, machine) == ("darwin", "x86_64"))
+
+
+def test_slurm_s_time_limits_are_read_as_sbatch_reads_them():
+    seconds_in = runpy.run_path(DEPLOY / "slurm.py")["seconds_in"]
+    forms = ["90", "90:30", "02:00:05", "1-12", "1-00:30", "2-01:01:01"]
+    assert list(map(seconds_in, forms)) == [5400, 5430, 7205, 129600, 88200, 176461]
+
+
+# Runs each job on this machine. The first is killed as soon as its worker has joined.
+SBATCH = """#!/bin/bash
+exec 3>&1 >/dev/null 2>&1
+job=jobs/$(ls jobs | wc -l)
+mkdir -p $job && cp "$1" $job/script
+setsid bash $job/script >$job/log 2>&1 3>&- &
+id=$!
+echo $id >&3
+if [ $job = jobs/0 ]; then
+    (until grep -q "Registered to" $job/log || ! kill -0 $id; do sleep 0.02; done
+     kill -9 -- -$id) 3>&- &
+fi
+"""
+
+
+def run_on_slurm(folder, *arguments):
+    write(folder / "bin/sbatch", SBATCH).chmod(0o755)
+    write(folder / "bin/scancel", '#!/bin/bash\nkill -9 -- -"$1"').chmod(0o755)
     loopback = next(name for name in psutil.net_if_addrs() if name.startswith("lo"))
-    subprocess.run(
-        [
-            sys.executable,
-            DEPLOY / "slurm.py",
-            pipeline,
-            "--interface",
-            loopback,
-            "--jobs",
-            "1",
-            "--cores",
-            "1",
-        ],
-        env=os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"},
-        cwd=tmp_path,
-        check=True,
-        timeout=200,
+    script = [sys.executable, DEPLOY / "slurm.py", *arguments]
+    variables = {
+        "PATH": f"{folder}/bin:{os.environ['PATH']}",
+        "DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "0.1s",
+    }
+    with servers.running(
+        [*script, "--interface", loopback, "--jobs", 1], env=os.environ | variables, cwd=folder
+    ) as process:
+        return process.wait(200)
+
+
+def test_slurm_replaces_a_job_that_ends(store, tmp_path):
+    pipeline = write(tmp_path / "p.yaml", f"store: {store}\nsteps:\n- evaluate: {{known: max}}")
+    options = ["--cores", 8, "--walltime", "1:40:00", "--csv", "steps.csv"]
+    assert run_on_slurm(tmp_path, pipeline, *options) == 0
+    assert sorted(job.name for job in (tmp_path / "jobs").iterdir()) == ["0", "1"]
+    script = (tmp_path / "jobs/1/script").read_text()
+    assert re.search(
+        r"(?s)--mem=8G\n#SBATCH -t 100\n.*tls://127\.0\.0\.1.*--lifetime=4500s", script
     )
-    assert re.search(r"(?s)#SBATCH --mem=8G.*tls://127\.0\.0\.1", (tmp_path / "job.sh").read_text())
-    assert any(
-        name.startswith("results/evaluate") for name in dla_store.info(store)["dataset"].values
-    )
+    assert list((store / "results").glob("evaluate*"))
+    assert "evaluate" in (tmp_path / "steps.csv").read_text()
+    assert not list(tmp_path.glob(".dla-store-keys-*"))
+
+
+def test_slurm_ends_with_the_command_s_status(tmp_path):
+    assert run_on_slurm(tmp_path, "missing.yaml") == 2
