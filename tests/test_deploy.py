@@ -124,7 +124,7 @@ def test_the_image_is_not_root_and_copies_enough_to_build_the_package(tmp_path):
     ("system", "machine"),
     [("linux", "x86_64"), ("darwin", "x86_64"), ("darwin", "arm64"), ("win32", "AMD64")],
 )
-def test_each_platform_has_one_allowed_pin_for_each_dependency(system, machine):
+def test_each_platform_has_pins_that_the_project_allows(system, machine):
     platform = {"sys_platform": system, "platform_machine": machine}
     lines = (REPOSITORY / "constraints.txt").read_text().splitlines()
     pins = [Requirement(line) for line in lines if not line.startswith("#")]
@@ -132,7 +132,8 @@ def test_each_platform_has_one_allowed_pin_for_each_dependency(system, machine):
     versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
     assert len(versions) == len(pins)
     for needed in map(Requirement, PROJECT["dependencies"]):
-        if version := versions.get(canonicalize_name(needed.name)):
+        applies = not needed.marker or needed.marker.evaluate(platform)
+        if applies and (version := versions.get(canonicalize_name(needed.name))):
             assert version in needed.specifier, needed
     # No later Numba has wheels for Intel Macs.
     assert versions["numba"].startswith("0.62.") == ((system, machine) == ("darwin", "x86_64"))
