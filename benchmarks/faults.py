@@ -1,9 +1,13 @@
 """Kills at random moments, and what a rerun then costs."""
 
+import os
 import shutil
 import signal
 import time
+from collections import Counter
+from unittest import mock
 
+import fsspec
 import numpy as np
 
 import dla_store
@@ -11,7 +15,7 @@ from benchmarks import data
 from benchmarks.measure import cli, row
 from benchmarks.scale import BILLION
 from tests import servers
-from tests.faults import assert_whole_or_absent, kill_midway
+from tests.faults import assert_whole_or_absent, kill_midway, storm, sweep_of_damage
 from tests.helpers import assert_same, command, contents, write_study
 
 KILLS_A_JOB = 18
@@ -51,6 +55,53 @@ def kills():
         )
 
 
+def storms(n_rounds=50):
+    """Four analyses and an ingest at once, killed and suspended at random."""
+    dla_store.ingest(start := data.fresh("start.zarr"), **write_study(data.fresh("inputs")))
+    server = servers.Minio(data.fresh("minio"))
+    server.start()
+    try:
+        with mock.patch.dict(os.environ, server.environment):
+            fsspec.filesystem("s3").put(f"{start}/", far := "s3://studies/s.zarr", recursive=True)
+            near = shutil.copytree(start, data.fresh("near.zarr"))
+            for place, store in {"disk": near, "MinIO": far}.items():
+                endings = Counter(storm(store, start, n_rounds))
+                yield f"{n_rounds} rounds on {place}, with nothing lost or partial: {dict(endings)}"
+    finally:
+        server.stop()
+
+
+def damage():
+    """Every harm to a chunk of every array, under several commands."""
+    dla_store.ingest(store := data.fresh("damaged.zarr"), **write_study(data.fresh("inputs")))
+    dla_store.evaluate(store, known="max")
+    few = {"known": "max", "replicates": 3}
+    commands = {
+        "evaluate": {"known": "max", "measure": "dst,ngd,svd"},
+        "bootstrap": few,
+        "breakdown": few | {"permutations": 3},
+    }
+    refused = sweep_of_damage(store, commands, every_harm=True)
+    yield f"{len(refused)} damaged files were refused by name, and the others changed no answer"
+
+
+def distant_evaluate(round_trip=0.05):
+    """A first `evaluate` and a repeat, on S3 behind a slow network."""
+    inputs, server = write_study(data.fresh("inputs"), 170), servers.Minio(data.fresh("minio"))
+    cli("ingest", store := data.fresh("near.zarr"), **inputs)
+    server.start()
+    try:
+        with servers.Distant(server.port, round_trip) as proxy:
+            with mock.patch.dict(os.environ, server.environment, AWS_ENDPOINT_URL=proxy.url):
+                fsspec.filesystem("s3").put(f"{store}/", "studies/far.zarr", recursive=True)
+                for label in ("evaluate on a distant S3", "its saved result"):
+                    proxy.requests.clear()
+                    timed = cli("evaluate", "s3://studies/far.zarr")
+                    yield row(label, timed, f"{len(proxy.requests)} requests")
+    finally:
+        server.stop()
+
+
 def resumption():
     options = {"corpus": data.corpus(BILLION), "words": data.word_list()}
     whole = cli("ingest", data.fresh("resumed.zarr"), **options)
@@ -71,4 +122,7 @@ def resumption():
 
 def run():
     yield from kills()
+    yield from storms()
+    yield from damage()
+    yield from distant_evaluate()
     yield from resumption()

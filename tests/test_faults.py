@@ -79,6 +79,6 @@ def test_another_version_s_working_files_are_not_trusted(inputs, tmp_path, monke
         patch.setattr(numbering, "merge_vocabularies", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             dla_store.ingest(store, corpus=inputs["corpus"])
-    next(store.glob(".work/*/part-0-0.npz")).write_bytes(b"another layout")
+    next(store.glob(".work/*/part-0*")).write_bytes(b"another layout")
     dla_store.ingest(store, corpus=inputs["corpus"])
     assert stored_documents(store) == list(plain.documents(inputs["corpus"].read_text()))

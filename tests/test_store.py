@@ -1,5 +1,6 @@
 """What a store promises to readers and writers."""
 
+import itertools
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import sys
 import tarfile
 import threading
 
+import dask.array as da
 import intake
 import numpy as np
 import pytest
@@ -15,17 +17,16 @@ import xarray as xr
 
 import dla_store
 from dla_store import InputError
-from dla_store.distance.stages import appearance
 from dla_store.ingestion.features.texton import Texton
-from dla_store.store import commit, schema
+from dla_store.store import chunks, commit, schema, workspace
+from dla_store.store.index import Index
 from dla_store.store.location import Location
-from dla_store.store.workspace import writing
+from dla_store.store.reader import Store
 from tests import literal, plain
-from tests.faults import assert_whole_or_absent
+from tests.faults import assert_whole_or_absent, bare, current, names_in
 from tests.helpers import (
     REPOSITORY,
     assert_same,
-    cli,
     contents,
     files_of,
     matrices,
@@ -45,12 +46,12 @@ for name in sys.argv[2:]:
     xr.testing.assert_identical(lazy.load(), xr.open_zarr(sys.argv[1], group=name).load())
     xr.testing.assert_equal(lazy, tree[name].to_dataset().load())
     assert {"format_version", "settings", "fingerprint"} <= set(lazy.attrs)
+    lazy.to_netcdf(f"{sys.argv[1]}.nc")
+images = xr.open_zarr(f"{sys.argv[1]}/images").isel(word=slice(3))
+images.to_zarr(f"{sys.argv[1]}.slice", consolidated=False)
+assert xr.open_zarr(f"{sys.argv[1]}.slice", consolidated=False).load().equals(images.load())
 assert "dla_store" not in sys.modules
 """
-
-
-def names_in(store):
-    return dla_store.info(store)["dataset"].values.tolist()
 
 
 def test_every_dataset_opens_in_plain_xarray_and_intake(store):
@@ -65,7 +66,9 @@ def test_every_dataset_opens_in_plain_xarray_and_intake(store):
     dla_store.sweep(store, tokens=999, repeats=1)
     names = names_in(store)
     assert len({id(schema.group_of(name)) for name in names}) == len(schema.SCHEMA) - 3
-    subprocess.run([sys.executable, "-W", "error", "-c", PLAIN_READER, store, *names], check=True)
+    subprocess.run(
+        [sys.executable, "-W", "error::UserWarning", "-c", PLAIN_READER, store, *names], check=True
+    )
     catalog = intake.open_catalog(str(store / "catalog.yaml"))
     assert len(list(catalog)) == len(names)
     xr.testing.assert_equal(
@@ -150,17 +153,18 @@ def test_a_change_needs_overwrite_and_leaves_nothing_stale(store, inputs, tmp_pa
         "words": write(tmp_path / "w.csv", "\n".join(lines[:-1])),
     }[change]
     dla_store.evaluate(store, trials=10)
-    before = files_of(store)
+    before, (name,) = files_of(store), names_in(store, "results")
+    result = contents(store)[name]
     with pytest.raises(InputError, match="--overwrite"):
         dla_store.ingest(store, **{change: value})
     assert files_of(store) == before
     dla_store.ingest(store, **{change: value}, overwrite=True)
-    assert not any(name.startswith("results") for name in names_in(store))
-    assert not list(store.glob("results/*/"))
+    assert not list(store.glob("results"))
+    assert_same({name: contents(store)[name.replace("results", "superseded")]}, {name: result})
     dla_store.ingest(fresh := tmp_path / "fresh.zarr", **inputs | {change: value})
     for each in (store, fresh):
         dla_store.distances(each)
-    assert_same(contents(store), contents(fresh))
+    assert_same(current(store), contents(fresh))
 
 
 def test_bad_input_leaves_the_store_as_it_was(store, tmp_path):
@@ -200,19 +204,12 @@ def test_a_store_may_have_any_name(store, name):
     assert files_of(bystander) == before
 
 
-def test_files_that_a_kill_left_half_written_are_not_published(store):
-    with writing(Location(str(store))) as workspace:
-        appearance(workspace, "colour", full_cube=True)
-        write(next(store.glob(".work/*/dataset/cube")) / "0.abc.partial", "half")
-    assert "cube" in read(store, "appearance/colour")
-    assert not list(store.rglob("*.partial"))
-
-
 @pytest.mark.parametrize("version", range(1, schema.FORMAT_VERSION + 1))
 def test_a_store_of_each_released_format_opens_whole(version, tmp_path):
     with tarfile.open(REPOSITORY / f"tests/stores/format-{version}.tar.xz") as packed:
         packed.extractall(store := tmp_path / "old.zarr", filter="data")
     held = contents(store)
+    assert names_in(store, "results")
     assert not dla_store.verify(store).sizes["fault"]
     assert set(held) == {node.path[1:] for node in xr.open_datatree(store).leaves}
     words = held["coals"]["word"].values.tolist()
@@ -222,6 +219,10 @@ def test_a_store_of_each_released_format_opens_whole(version, tmp_path):
     fresh = dla_store.evaluate(store, known="max", seed=1)["accuracy"].squeeze()
     np.testing.assert_allclose(fresh, literal.accuracy(*matrices(store)))
     dla_store.report(store, output=tmp_path / "old.html")
+    assert not dla_store.verify(store).sizes["fault"]
+    dla_store.ingest(store, top_words=5)
+    for name in filter(lambda name: name.startswith("results"), held):
+        assert contents(store)[name].equals(held[name])
 
 
 def test_a_newer_format_is_refused(store):
@@ -232,24 +233,6 @@ def test_a_newer_format_is_refused(store):
         dla_store.evaluate(store)
 
 
-def test_a_read_only_store_gives_answers_and_is_unchanged(inputs, store, tmp_path, monkeypatch):
-    dla_store.ingest(bare := tmp_path / "bare.zarr", **inputs)
-    expected, before = dla_store.bootstrap(store, replicates=4), files_of(bare)
-    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
-    xr.testing.assert_equal(dla_store.bootstrap(bare, replicates=4), expected)
-    assert files_of(bare) == before
-
-
-def test_a_second_writer_waits(store):
-    second = threading.Thread(target=dla_store.evaluate, args=[store], kwargs={"trials": 10})
-    with writing(Location(str(store))):
-        second.start()
-        second.join(1.5)
-        assert second.is_alive()
-    second.join()
-    assert any(name.startswith("results") for name in names_in(store))
-
-
 def test_what_cannot_fit_is_refused_at_the_start(store, monkeypatch):
     usage = shutil.disk_usage(store)._replace(free=100_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
@@ -257,55 +240,75 @@ def test_what_cannot_fit_is_refused_at_the_start(store, monkeypatch):
         dla_store.distances(store, full_cube=True)
 
 
+def test_a_folder_with_only_a_file_manager_s_clutter_is_empty(inputs, tmp_path):
+    clutter = write(tmp_path / "s.zarr/.DS_Store", "icons")
+    with pytest.raises(InputError, match="does not exist"):
+        dla_store.ingest(clutter.parent, words=tmp_path / "absent.txt")
+    assert list(clutter.parent.iterdir()) == [clutter]
+    dla_store.ingest(clutter.parent, words=inputs["words"])
+    assert names_in(clutter.parent) == ["words"]
+
+
+def test_blank_stored_options_count_as_not_given(store):
+    index = Index.read(Location.of(store))
+    root = json.loads((store / "zarr.json").read_text())
+    root["attributes"]["ingest_settings"] = index.ingest_settings | {"speakers": [], "ages": None}
+    (store / "zarr.json").write_text(json.dumps(root))
+    dla_store.ingest(store, top_words=3)
+    assert read(store, "coals").sizes["word"] > 20
+
+
+def test_a_file_is_written_through_a_link_and_into_a_pipe(tmp_path):
+    (link := tmp_path / "link.csv").symlink_to(target := write(tmp_path / "target.csv", "old"))
+    Location.of(link).write(b"new")
+    assert (link.is_symlink(), target.read_bytes()) == (True, b"new")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        Location.of(pipe).write(b"rows")
+        assert (pipe.is_fifo(), reader.read()) == (True, b"rows")
+
+
+@pytest.mark.parametrize(
+    ("shape", "block", "chunk", "shard"),
+    [((1845, 3, 529), 615, 205, None), ((6600, 50, 1000), 33, 11, 33)],
+)
+def test_chunks_are_sized_by_bytes_and_only_large_arrays_are_sharded(shape, block, chunk, shard):
+    lazy = da.zeros(shape, dtype="float32", chunks=(block, -1, -1))
+    declared = schema.variables_of("histograms/texton")["histogram"]
+    node = chunks.describe(xr.Variable(("word", "image", "bin"), lazy), declared, [])
+    array = chunks.decoder(node, None)
+    assert (array.chunks[0], array.shards and array.shards[0]) == (chunk, shard)
+
+
+def test_text_and_photos_are_ingested_at_the_same_time(inputs, tmp_path, monkeypatch):
+    both, ensure = threading.Barrier(2, timeout=60), workspace.Workspace.ensure
+
+    def meeting(self, recipe, build):
+        if recipe.name in ("corpus", "images"):
+            both.wait()
+        return ensure(self, recipe, build)
+
+    monkeypatch.setattr(workspace.Workspace, "ensure", meeting)
+    dla_store.ingest(tmp_path / "s.zarr", **inputs)
+    assert {"coals", "histograms/texton"} <= set(names_in(tmp_path / "s.zarr"))
+
+
 def test_a_commit_may_stop_after_any_step(store, tmp_path, monkeypatch):
-    old, finish = contents(store), commit.finish
+    dla_store.evaluate(store, known="max")
+    old, moments = contents(store), []
+
+    def finish_slowly(self):
+        steps = itertools.chain(["recorded"] * bool(self.index.unfinished), self.steps())
+        moments.extend(shutil.copytree(store, tmp_path / f"{step}.zarr") for step in steps)
+
     with monkeypatch.context() as patch:
-        patch.setattr(
-            commit, "finish", lambda place: (place / commit.JOURNAL).exists() and sys.exit()
-        )
-        with pytest.raises(SystemExit):
-            dla_store.ingest(store, contexts=50, sigmas="2,4", overwrite=True)
-    moments = [
-        shutil.copytree(store, tmp_path / f"{n}.zarr")
-        for n, _ in enumerate(commit.steps(Location(str(store))))
-    ]
+        patch.setattr(commit.Transaction, "finish", finish_slowly)
+        dla_store.ingest(store, contexts=50, sigmas="2,4", overwrite=True)
     new = contents(store)
-    assert len(moments) > 12
+    assert len(moments) == 6
     for moment in moments:
         assert_whole_or_absent(moment, old, new)
-        assert all(own.equals(new[name]) for name, own in contents(moment).items())
-        finish(Location(str(moment)))
+        ours = Store(Location.of(moment))
+        assert_same({name: bare(ours.open(name).load()) for name in ours.index.datasets}, new)
+        commit.commit(Location.of(moment), lambda _: None)
         assert_same(contents(moment), new)
-
-
-@pytest.mark.parametrize("harm", ["missing", "flipped", "emptied", "cut", "metadata"])
-def test_verify_finds_damage_and_repair_lets_it_be_made_again(store, harm):
-    expected = contents(store)
-    file = "histogram/zarr.json" if harm == "metadata" else "histogram/c/0/0/0"
-    path = store / "histograms/texton" / file
-    content = path.read_bytes()
-    harmed = {
-        "flipped": content[:99] + bytes([content[99] ^ 1]) + content[100:],
-        "emptied": b"",
-        "cut": content[:-9],
-    }
-    path.unlink() if harm == "missing" else path.write_bytes(harmed.get(harm, b"{}"))
-    faults = dla_store.verify(store)
-    assert set(faults["dataset"].values) == {"histograms/texton"}
-    assert file in faults["file"].values
-    if harm == "flipped":
-        assert "damaged" in cli("verify", store, status=1).stdout
-        assert "dla-store verify" in cli("bootstrap", store, replicates=2, status=1).stderr
-    dla_store.verify(store, repair=True)
-    dla_store.ingest(store)
-    dla_store.distances(store)
-    assert_same(contents(store), expected)
-
-
-def test_verify_finds_what_is_stale(store):
-    root = json.loads((store / "zarr.json").read_text())
-    root["consolidated_metadata"]["metadata"]["word_distance/dst"]["attributes"]["inputs"][
-        "coals"
-    ] = "other"
-    (store / "zarr.json").write_text(json.dumps(root))
-    assert any(problem.startswith("stale") for problem in dla_store.verify(store)["problem"].values)

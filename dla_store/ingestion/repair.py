@@ -49,16 +49,9 @@ def _repair(store: Store, faults: list[Fault], drop: bool) -> list[str]:
     damaged = {
         f.dataset for f in faults if not f.is_in_metadata and f.problem not in (STALE, ABANDONED)
     }
-    outcomes: dict[str, str] = {}
-    obstacles: dict[str, str] = {}
-    for names in _in_working_order(set(filter(is_ingested, damaged))):
-        try:
-            with writing(store.location, create=True) as workspace:
-                remake(workspace, names)
-            outcomes |= dict.fromkeys(names, "rebuilt from its inputs")
-        except (InputError, StoreError) as error:
-            obstacles |= dict.fromkeys(names, str(error))
-    for name in damaged - outcomes.keys() - obstacles.keys():
+    obstacles = _rebuild(store.location, set(filter(is_ingested, damaged)))
+    outcomes = {name: "rebuilt from its inputs" for name in damaged if is_ingested(name)}
+    for name in damaged - outcomes.keys():
         if obstacle := _obstacle(store, name, obstacles):
             obstacles[name] = obstacle
         else:
@@ -92,12 +85,21 @@ def _rewrite_and_tidy(transaction: Transaction, faults: list[Fault]) -> None:
         transaction.rewrite_metadata(list(index.datasets))
 
 
-def _in_working_order(names: Collection[str]) -> list[list[str]]:
-    """Groups that are made together, each after those that it is made from."""
-    first = [name for name in ("words", "corpus", "coals") if name in names]
-    photos = sorted(name for name in names if name.startswith(_PHOTOS))
-    others = sorted({*names} - {*first, *photos})
-    return [[name] for name in first + others] + ([photos] if photos else [])
+def _rebuild(location: Location, damaged: set[str]) -> dict[str, str]:
+    """Rebuild all the datasets, or else as many as can be. Returns why the others cannot."""
+    text = damaged & {"words", "corpus", "coals"}
+    photos = {name for name in damaged if name.startswith(_PHOTOS)}
+    obstacles, tried = dict.fromkeys(damaged, ""), []
+    for group in (damaged, text, photos, *({name} for name in sorted(damaged, reverse=True))):
+        if (names := sorted(group & obstacles.keys())) and names not in tried:
+            tried.append(names)
+            try:
+                with writing(location, create=True) as workspace:
+                    remake(workspace, names)
+                obstacles = {name: why for name, why in obstacles.items() if name not in names}
+            except (InputError, StoreError) as error:
+                obstacles |= dict.fromkeys(names, str(error))
+    return obstacles
 
 
 def _obstacle(store: Store, name: str, lost: Collection[str]) -> str | None:

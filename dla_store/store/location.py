@@ -193,6 +193,8 @@ class Location:
 
     def make_folder(self) -> None:
         if self.is_local:
+            with suppress(FileNotFoundError):  # another command has just deleted an empty parent
+                Path(self.url).mkdir(parents=True, exist_ok=True)
             Path(self.url).mkdir(parents=True, exist_ok=True)
 
     def make_folders_for(self, files: Iterable[str]) -> None:

@@ -33,8 +33,8 @@ def is_held(folder: Location) -> bool:
         try:
             with filelock.FileLock((folder / LOCK).url, blocking=False):
                 return False
-        except filelock.Timeout:
-            return True
+        except OSError as error:  # on a read-only store, no lock can be held
+            return isinstance(error, filelock.Timeout)
     version = (folder / LEASE).version()
     return version is not None and _next_version(folder / LEASE, version) not in (None, version)
 
@@ -60,9 +60,12 @@ def _lease(folder: Location) -> Iterator[Check]:
     version, renewed = _take(folder)
     released = threading.Event()
 
-    def check() -> None:
+    def has_lapsed() -> bool:
         # This clock, unlike the monotonic one, runs while a laptop sleeps.
-        if time.time() - renewed > LEASE_SECONDS * 2 / 3:
+        return time.time() - renewed > LEASE_SECONDS * 2 / 3
+
+    def check() -> None:
+        if has_lapsed():
             raise ConflictError(f"the lease on {folder} has lapsed")
 
     def renew() -> None:
@@ -81,7 +84,8 @@ def _lease(folder: Location) -> Iterator[Check]:
         released.set()
         renewer.join()
         with suppress(ConflictError):
-            check()
+            if has_lapsed():
+                file.write_if(version, b"released")  # fails if it is another command's by now
             file.remove_file()
 
 

@@ -40,11 +40,18 @@ class Comparison:
         @cache
         def updated(name: str) -> Node | None:
             node, attributes = old.index.datasets[name], old.attributes(name)
-            if old.index.has_inputs_of(node) and all(map(is_unchanged, attributes["inputs"])):
+            # A result may have used the list's columns, whichever inputs it names.
+            has_new_list = name.startswith(RESULTS) and "words" in old and not is_unchanged("words")
+            is_current = old.index.has_inputs_of(node) and all(
+                map(is_unchanged, attributes["inputs"])
+            )
+            if is_current and not has_new_list:
                 return node
             try:
-                columns = _columns_used(old, name)
-                inputs = carried(name, _words_used(old, self._new, name), columns)
+                words, columns = _words_used(old, self._new, name), _columns_used(old, name)
+                if has_new_list and not self._is_same(old, "words", words, columns):
+                    return None
+                inputs = carried(name, words, columns)
             except StoreError:  # what cannot be read cannot be shown to be the same
                 return None
             if inputs is None:
@@ -86,6 +93,8 @@ class Comparison:
         }
 
     def _is_same(self, old: Store, name: str, words: Words, columns: set[str]) -> bool:
+        if name not in self._new:
+            return False
         if name == "words":
             before, after = (_rows(store.open(name), sorted(columns)) for store in (old, self._new))
             changed = {w for w in before.keys() | after.keys() if before.get(w) != after.get(w)}
