@@ -91,13 +91,15 @@ def distant_evaluate(round_trip=0.05):
     cli("ingest", store := data.fresh("near.zarr"), **inputs)
     server.start()
     try:
-        with servers.Distant(server.port, round_trip) as proxy:
-            with mock.patch.dict(os.environ, server.environment, AWS_ENDPOINT_URL=proxy.url):
-                fsspec.filesystem("s3").put(f"{store}/", "studies/far.zarr", recursive=True)
-                for label in ("evaluate on a distant S3", "its saved result"):
-                    proxy.requests.clear()
-                    timed = cli("evaluate", "s3://studies/far.zarr")
-                    yield row(label, timed, f"{len(proxy.requests)} requests")
+        with (
+            servers.Distant(server.port, round_trip) as proxy,
+            mock.patch.dict(os.environ, server.environment, AWS_ENDPOINT_URL=proxy.url),
+        ):
+            fsspec.filesystem("s3").put(f"{store}/", "studies/far.zarr", recursive=True)
+            for label in ("evaluate on a distant S3", "its saved result"):
+                proxy.requests.clear()
+                timed = cli("evaluate", "s3://studies/far.zarr")
+                yield row(label, timed, f"{len(proxy.requests)} requests")
     finally:
         server.stop()
 

@@ -136,7 +136,7 @@ def _run(environment, verb, store, options, harm, after, naming):
 
         return wrapper
 
-    for name in ("write", "write_if", "copy_to", "remove_file"):
+    for name in ("write", "write_if", "copy_to", "remove_files"):
         setattr(Location, name, harmed(getattr(Location, name)))
     try:
         with dask.config.set(scheduler="sync"):
@@ -169,7 +169,7 @@ def storm(store, calm, n_rounds, seed=0):
         jobs["ingest"] = change | {"overwrite": True}
         harms = rng.permutation([0, *[signal.SIGKILL, signal.SIGSTOP] * 2])
         running = {
-            verb: start(verb, store, own, harm, rng.integers(100 if verb == "ingest" else 45))
+            verb: start(verb, store, own, harm, rng.integers(60 if verb == "ingest" else 30))
             for (verb, own), harm in zip(jobs.items(), harms, strict=True)
         }
         _wait_and_resume(list(running.values()))

@@ -3,8 +3,11 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import sys
 import threading
+import time
 import zipfile
 from contextlib import suppress
 from importlib.metadata import version
@@ -13,12 +16,12 @@ import fsspec
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, Security
-from xarray.backends.zarr import ZarrArrayWrapper
+from distributed import Client, LocalCluster, Security
 
 import dla_store
 import dla_store.records
 from dla_store.store import lock
+from dla_store.store.arrays import StoredArray
 from dla_store.store.location import Location
 from tests import servers
 from tests.helpers import (
@@ -36,6 +39,23 @@ from tests.helpers import (
 )
 
 STORE = "s3://studies/study.zarr"
+_PAUSING = {"DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "0.05"}
+_LONG_TASK = """
+import os, pathlib, time
+from dla_store.cli.cluster import cluster_on_demand
+from dla_store.core.run import compute
+from dla_store.core.tasks import task
+from dla_store.settings import Cluster
+
+def long():
+    pathlib.Path("starting").write_text(str(os.getpid()))
+    os.rename("starting", "started")
+    time.sleep(60)
+
+if __name__ == "__main__":
+    with cluster_on_demand(Cluster(workers={workers}, dashboard="127.0.0.1:0")):
+        compute("Waiting", [task("long", long)])
+"""
 
 
 def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
@@ -86,7 +106,6 @@ def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
 def test_s3_going_away_and_a_dead_writer_s_lease(s3, store, monkeypatch):
     monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
     fsspec.filesystem("s3").put(f"{store}/", STORE, recursive=True)
-    (Location(STORE) / ".lock").remove()
     impatient = os.environ | {
         "FSSPEC_S3": json.dumps({"config_kwargs": {"retries": {"max_attempts": 0}}})
     }
@@ -96,7 +115,7 @@ def test_s3_going_away_and_a_dead_writer_s_lease(s3, store, monkeypatch):
         text=True,
         env=impatient,
     ) as writer:
-        servers.wait_until(lambda: list(s3.folder.glob("studies/study.zarr/.work/appearance*")))
+        servers.wait_until(lambda: list(s3.folder.glob("studies/study.zarr/.work/*")))
         s3.stop()
         log = writer.communicate(timeout=200)[1]
     assert (writer.returncode, "Traceback" in log) == (1, False), log
@@ -109,7 +128,6 @@ def test_s3_going_away_and_a_dead_writer_s_lease(s3, store, monkeypatch):
 
 def test_brackets_in_an_s3_name_are_no_pattern(s3, store):
     neighbour, bracketed = "s3://studies/s1.zarr", "s3://studies/s[1].zarr"
-    (store / ".lock").unlink()
     for place in (neighbour, bracketed):
         for path, content in files_of(store).items():
             (Location(place) / str(path.relative_to(store))).write(content)
@@ -117,7 +135,9 @@ def test_brackets_in_an_s3_name_are_no_pattern(s3, store):
     for place in (bracketed, store):
         dla_store.ingest(place, contexts=50, overwrite=True)
     assert Location(neighbour).files() == before
-    assert set(Location(bracketed).files()) == set(Location(str(store)).files()) - {".lock"}
+    assert set(Location(bracketed).files()) == {
+        name for name in Location(str(store)).files() if not name.endswith(".lock")
+    }
 
 
 def test_one_lease_at_a_time(s3, monkeypatch):
@@ -125,15 +145,16 @@ def test_one_lease_at_a_time(s3, monkeypatch):
     events = []
 
     def hold():
-        with lock.exclusive(Location(STORE)) as is_held:
+        with lock.exclusive(Location(STORE)) as check:
             events.append("in")
             threading.Event().wait(1.5)
-            events.append(is_held())
+            check()
+            events.append("out")
 
     writers = [threading.Thread(target=hold) for _ in range(2)]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, writers))
-    assert events == ["in", True, "in", True]
+    assert events == ["in", "out", "in", "out"]
 
 
 @pytest.mark.parametrize("fault", ["version", "package", "blind"])
@@ -157,6 +178,40 @@ def test_unfit_workers_are_caught_first(inputs, tmp_path, fault):
     assert not list(shared.iterdir())
 
 
+def test_workers_without_room_to_work_are_refused(store):
+    refusal = cli("evaluate", store, memory_limit="340MB", status=2).stderr
+    assert "too little for a worker" in refusal
+    with (
+        servers.scheduler() as (address, _),
+        servers.worker(address, "--no-nanny", "--memory-limit", "1GB", env=os.environ | _PAUSING),
+    ):
+        assert "memory limit" in cli("evaluate", store, scheduler=address, status=2).stderr
+
+
+def test_an_adaptive_cluster_with_no_workers_grows(store, caplog):
+    loopback = {"host": servers.HOST, "dashboard_address": f"{servers.HOST}:0"}
+    with (
+        LocalCluster(n_workers=0, processes=False, protocol="tcp://", **loopback) as cluster,
+        Client(cluster),
+    ):
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=600)
+        assert not dla_store.verify(store).sizes["fault"]
+    assert "Waiting for a worker" in caplog.text
+
+
+@pytest.mark.parametrize("workers", [None, 1])
+def test_ctrl_c_does_not_wait_for_a_long_task(tmp_path, workers):
+    script = write(tmp_path / "long.py", _LONG_TASK.format(workers=workers))
+    with servers.running([sys.executable, script], cwd=tmp_path) as process:
+        servers.wait_until((tmp_path / "started").exists)
+        worker = psutil.Process(int((tmp_path / "started").read_text()))
+        process.send_signal(signal.SIGINT)
+        began = time.monotonic()
+        assert process.wait(30) in (130, -signal.SIGINT)
+        assert time.monotonic() - began < 3
+        servers.wait_until(lambda: not worker.is_running() or worker.status() == "zombie", 5)
+
+
 def test_tls_from_dask_s_configuration_and_a_scheduler_file(store, tmp_path, monkeypatch):
     keys = Security.temporary()
     certificate, key = (
@@ -178,10 +233,10 @@ def test_tls_from_dask_s_configuration_and_a_scheduler_file(store, tmp_path, mon
 
 
 def test_every_verb_runs_on_the_caller_s_worker_processes(store, tmp_path, monkeypatch):
-    read_here = ZarrArrayWrapper.__getitem__
+    read_here = StoredArray.__getitem__
 
     def small_reads_only(self, key):
-        assert self.get_array().basename not in ("token", "counts", "histogram", "nearest")
+        assert self.key not in ("token", "counts", "histogram", "nearest")
         return read_here(self, key)
 
     def everything(place):
@@ -198,7 +253,7 @@ def test_every_verb_runs_on_the_caller_s_worker_processes(store, tmp_path, monke
 
     everything(local := shutil.copytree(store, tmp_path / "local.zarr"))
     with servers.scheduler() as (address, _), servers.worker(address), Client(address):
-        monkeypatch.setattr(ZarrArrayWrapper, "__getitem__", small_reads_only)
+        monkeypatch.setattr(StoredArray, "__getitem__", small_reads_only)
         everything(store)
     monkeypatch.undo()
     assert_same(contents(store), contents(local))

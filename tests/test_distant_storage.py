@@ -70,3 +70,14 @@ def test_a_missing_photo_s_password_is_not_stored(web, tmp_path):
     table = write(tmp_path / "photos.csv", f"word,path\ncat,a.png\ncat,{address}/gone.png")
     dla_store.ingest(tmp_path / "s.zarr", images=table, min_images=1)
     assert remarks(tmp_path / "s.zarr") == {f"{web.url}/gone.png": "no such file"}
+
+
+def test_evaluate_waits_for_few_round_trips(distant, store):
+    far = uploaded(store, distant)
+    for most_requests, most_waits in ((130, 45), (50, 16)):  # and again, from the saved result
+        distant.requests.clear()
+        result = dla_store.evaluate(far, known="max")
+        assert len(distant.requests) <= most_requests
+        assert sum(not waiting for _, waiting in distant.requests) <= most_waits
+    assert all(line.startswith(("GET", "HEAD")) for line, _ in distant.requests)
+    assert result.equals(dla_store.evaluate(store, known="max"))

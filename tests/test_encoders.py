@@ -20,8 +20,11 @@ from dla_store.ingestion.models.language import LanguageNetwork
 from dla_store.ingestion.models.outputs import Output, model_of
 from dla_store.ingestion.models.text_encoder import encode_words
 from dla_store.ingestion.models.vision import VisionNetwork
+from dla_store.ingestion.repair import verify
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
+from dla_store.store.remove import remove
+from dla_store.store.workspace import writing
 from tests.helpers import library, photo, read, remarks, saved, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -319,6 +322,25 @@ def test_only_new_words_are_encoded(tiny, tmp_path, passes):
     write(folder / "config.json", (folder / "config.json").read_text() + "\n")
     with pytest.raises(InputError, match="has changed since the ingest"):
         encode_words(Store(Location(str(store))), "word_vectors/lm", ["gnu"])
+
+
+def test_each_encoder_keeps_its_own_options(tiny, tmp_path, photos, passes):
+    store = tmp_path / "s.zarr"
+    dla_store.ingest(store, encoder={"vit": tiny("vit")}, encoder_size=48, layers=1, **photos)
+    first = read(store, "embeddings/vit@1")
+    dla_store.ingest(store, encoder={"net": tiny("resnet")}, encoder_size=16, layers=0)
+    dla_store.ingest(store, text_encoder={"lm": tiny("bert")}, layers="1,2")
+    with writing(Location(str(store))) as workspace:
+        remove(workspace, ["lm@1"])
+    dla_store.ingest(store)
+    assert len(passes) == 2 * len(PHOTOS) + 1
+    held = Store(Location(str(store)))
+    assert held.members("embeddings") == ["net", "net@0", "vit", "vit@1"]
+    assert held.members("word_vectors") == ["lm", "lm@2"]
+    for name in ("vit", "vit@1"):
+        write(store / f"embeddings/{name}/vector/c/0/0/0", "damaged")
+    verify(Location(str(store)), repair=True, drop=False)
+    xr.testing.assert_identical(read(store, "embeddings/vit@1"), first)
 
 
 def test_encoders_are_measures_and_features(tiny, store):

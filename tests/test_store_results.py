@@ -98,8 +98,6 @@ def test_an_encoder_goes_with_its_layers_and_their_distances(store):
     for name in [*names, "embeddings/dino2"]:
         workspace.index.datasets[name] = workspace.index.datasets["histograms/colour"]
     workspace.index.ingest_settings["encoder"] = {"dino": "a/b", "dino2": "a/c"}
-    with pytest.raises(InputError, match="is a layer"):
-        remove(workspace, ["dino@3"])
     assert remove(workspace, ["embeddings/dino"]) == names
     assert workspace.index.ingest_settings["encoder"] == {"dino2": "a/c"}
 

@@ -135,7 +135,7 @@ def test_checkpoints_outlive_a_command_until_they_are_cleared(store):
 
 def test_a_writer_whose_lease_lapses_in_a_commit_harms_nothing(uploaded, store):
     change = {"contexts": 50, "overwrite": True}
-    sleeper = faults.start("ingest", uploaded, change, signal.SIGSTOP, naming="coals/zarr.json")
+    sleeper = faults.start("ingest", uploaded, change, signal.SIGSTOP, naming="coals/vector")
     servers.wait_until(lambda: faults.is_suspended(sleeper))
     dla_store.evaluate(uploaded, known="max")
     os.kill(sleeper.pid, signal.SIGCONT)

@@ -82,7 +82,8 @@ class ClusterRunner(Runner):
         reuse_memory()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are raised instead
         address = self._settings.scheduler or dask.config.get("scheduler-address", None)
-        client = self._cleanup.enter_context(self._connect(address) if address else self._local())
+        client = self._connect(address) if address else self._local()
+        self._cleanup.callback(client.close)  # `with` would have to end in the thread that began it
         log.info("Dashboard: %s", redacted(client.dashboard_link))
         check_workers(client, [])
         client.register_plugin(ReuseMemory())

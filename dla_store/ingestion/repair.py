@@ -1,6 +1,5 @@
 """`verify`, and the repair of what it finds."""
 
-import json
 from collections.abc import Collection
 
 import numpy as np
@@ -11,7 +10,6 @@ from dla_store.ingestion.stages import remake
 from dla_store.store.arrays import StoreError
 from dla_store.store.commit import Transaction, commit
 from dla_store.store.drafts import WORK
-from dla_store.store.index import METADATA, members_of
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.store.schema import SUPERSEDED, is_ingested
@@ -71,18 +69,10 @@ def _repair(store: Store, faults: list[Fault], drop: bool) -> list[str]:
 
 
 def _rewrite_and_tidy(transaction: Transaction, faults: list[Fault]) -> None:
-    location, index = transaction.store, transaction.index
-    store = Store(location, index)
-    remove_working_files(location, [location / WORK / name for name in abandoned(store)])
-    for name in {
-        fault.dataset for fault in faults if fault.is_in_metadata and fault.dataset in store
-    }:
-        arrays = members_of(index.datasets[name]).items()
-        (location / name).write_files(
-            {f"{k}/{METADATA}": json.dumps(a).encode() for k, a in arrays}
-        )
+    store = Store(transaction.store, transaction.index)
+    remove_working_files(store.location, [store.location / WORK / n for n in abandoned(store)])
     if any(fault.is_in_metadata for fault in faults):
-        transaction.rewrite_metadata(list(index.datasets))
+        transaction.rewrite_metadata(list(store.index.datasets))
 
 
 def _rebuild(location: Location, damaged: set[str]) -> dict[str, str]:

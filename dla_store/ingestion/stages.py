@@ -26,6 +26,7 @@ from dla_store.ingestion.tables.word_list import (
 from dla_store.ingestion.tables.word_vectors import plan_word_vectors
 from dla_store.ingestion.text.stages import plan_corpus
 from dla_store.settings import Ingest
+from dla_store.settings.models import ModelSettings
 from dla_store.store.guard import Guard
 from dla_store.store.index import without_blanks
 from dla_store.store.recipe import Recipe, digest
@@ -36,7 +37,9 @@ from dla_store.urls import redacted
 log = logging.getLogger(__name__)
 
 _NOT_REMEMBERED = {"overwrite", "strict"}
-_NAMED = ("encoder", "image_vectors", "word_vectors", "text_encoder")
+_NAMED = ("image_vectors", "word_vectors")
+# Each encoder's datasets record its own options, so that those of another leave it alone.
+_MODEL_OPTIONS = set(ModelSettings.model_fields)
 
 
 def ingest(workspace: Workspace, given: Ingest) -> None:
@@ -60,6 +63,7 @@ def remake(workspace: Workspace, names: Sequence[str]) -> None:
     settings = Ingest.parse(workspace.index.ingest_settings)
     sources = {name: workspace.attributes(name)["source"] for name in names}
     for name in names:
+        workspace.published.damaged[name] = workspace.attributes(name)
         workspace.remove(name)
         del workspace.published.index.datasets[name]
     guard = Guard(workspace.published, overwrite=False, strict=False)
@@ -101,7 +105,8 @@ def _bring_up_to_date(
 
 def _with_stored(given: Ingest, stored: dict[str, Any]) -> Ingest:
     """An omitted option keeps its stored value, and a named feature joins those stored."""
-    values = stored | given.model_dump(exclude_unset=True)
+    values = {key: value for key, value in stored.items() if key not in _MODEL_OPTIONS}
+    values |= given.model_dump(exclude_unset=True)
     values |= {key: stored.get(key, {}) | getattr(given, key) for key in _NAMED}
     return Ingest.parse(values)
 
@@ -127,7 +132,7 @@ def _remembered(settings: Ingest) -> dict[str, Any]:
             return list(map(safe, value))
         return redacted(value) if isinstance(value, str) else value
 
-    values = settings.model_dump(mode="json", exclude=_NOT_REMEMBERED)
+    values = settings.model_dump(mode="json", exclude=_NOT_REMEMBERED | _MODEL_OPTIONS)
     return safe(without_blanks(values))
 
 

@@ -90,7 +90,7 @@ class StoredArray(BackendArray):
         return tuple(self.node["shape"])
 
     @cached_property
-    def dtype(self) -> np.dtype:  # type: ignore[override]
+    def dtype(self) -> np.dtype:
         name = self.node["data_type"]
         return np.dtypes.StringDType() if name == "string" else np.dtype(name)
 

@@ -3,8 +3,10 @@
 import asyncio
 import itertools
 import math
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,13 @@ from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import MemoryStore, StorePath
 
 from dla_store.store import schema
-from dla_store.store.index import METADATA, Node
+from dla_store.store.index import Node, members_of
 from dla_store.store.location import REQUESTS_AT_ONCE
 from dla_store.store.schema.kinds import Variable
 
 _CHUNK_BYTES = 2 << 20
 # An array of more chunks is sharded. A smaller one is not, since xarray cannot save its slices.
 _MOST_CHUNK_FILES = 256
-_FETCHERS = ThreadPoolExecutor(REQUESTS_AT_ONCE)
 
 Region = tuple[slice, ...]
 # Gives the bytes of a chunk file, or of a part of it.
@@ -91,11 +92,9 @@ def file_regions(array: Node, within: Region | None = None) -> dict[str, Region]
     }
 
 
-def files_of(arrays: Mapping[str, Node]) -> list[str]:
-    """The files that hold some arrays, within their group."""
-    return [
-        f"{key}/{file}" for key, node in arrays.items() for file in (METADATA, *file_regions(node))
-    ]
+def files_of(group: Node) -> list[str]:
+    """The chunk files of a group's arrays."""
+    return [f"{key}/{file}" for key, own in members_of(group).items() for file in file_regions(own)]
 
 
 def encode(array: Node, region: Region, values: np.ndarray) -> dict[str, bytes]:
@@ -126,8 +125,14 @@ class _Fetching(MemoryStore):
         byte_range: ByteRequest | None = None,
     ) -> Buffer:
         assert prototype is not None
-        content = await asyncio.wrap_future(_FETCHERS.submit(self._fetch, key, byte_range))
-        return prototype.buffer.from_bytes(content)
+        fetching = _fetchers(os.getpid()).submit(self._fetch, key, byte_range)
+        return prototype.buffer.from_bytes(await asyncio.wrap_future(fetching))
+
+
+@cache
+def _fetchers(process: int) -> ThreadPoolExecutor:
+    """A pool for each process, since a forked one has none of its parent's threads."""
+    return ThreadPoolExecutor(REQUESTS_AT_ONCE)
 
 
 def _largest_divisor(number: int, most: int) -> int:

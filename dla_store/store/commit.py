@@ -59,7 +59,7 @@ class Transaction:
         staged: dict[str, bytes] = {}
         for name, draft in new.items():
             if draft.files is None:
-                plan.files[name] = chunks.files_of(members_of(draft.node))
+                plan.files[name] = chunks.files_of(draft.node)
             else:
                 plan.files[name] = list(draft.files)
                 staged |= {f"{draft.folder}/{file}": own for file, own in draft.files.items()}
@@ -76,22 +76,27 @@ class Transaction:
         if (plan := self.index.unfinished) is None:
             return
         store, index = self.store, replace(self.index.copy(), unfinished=None)
-        self._write_files(self._parents(self.index, plan.cleared))
+        self._write_files(_parent_metadata(self.index, plan.cleared))
         self._delete(f"{name}/{METADATA}" for name in plan.cleared)
         yield "closed"
         # Files that will be overwritten are not deleted, so that a late request destroys nothing.
-        listings = store.each(lambda name: (store / name).files(), plan.cleared)
-        for name, files in zip(plan.cleared, listings, strict=True):
-            self._delete(f"{name}/{file}" for file in files.keys() - set(plan.files.get(name, ())))
+        copies = [(name, file) for name, files in plan.files.items() for file in files]
+        arrays = _array_metadata(index, plan.drafts)
+        new = {*arrays, *(f"{name}/{file}" for name, file in copies)}
+        listings = zip(
+            plan.cleared, store.each(lambda n: (store / n).files(), plan.cleared), strict=True
+        )
+        self._delete({f"{name}/{file}" for name, files in listings for file in files} - new)
+        for name in plan.cleared:
             (store / name).remove_empty_folders()
         yield "cleared"
-        copies = [(name, file) for name, files in plan.files.items() for file in files]
-        store.make_folders_for(f"{name}/{file}" for name, file in copies)
+        store.make_folders_for(new)
         lost = set(store.each(lambda copy: self._copy(plan, *copy), copies))
         index.datasets = {name: node for name, node in index.datasets.items() if name not in lost}
+        self._write_files(arrays)
         yield "copied"
         named = [*plan.drafts, *plan.relabelled]
-        self._write_files(self._descriptions(index, named, plan.cleared))
+        self._write_files(_group_metadata(index, named, plan.cleared))
         yield "opened"
         self._write_root(index)
         yield "listed"
@@ -115,33 +120,25 @@ class Transaction:
         self.publish(index, {})
 
     def rewrite_metadata(self, names: list[str]) -> None:
-        """Write these datasets' zarr.json, their parents' and the catalog from the index."""
-        self._write_files(self._descriptions(self.index, names, []))
-
-    def _descriptions(
-        self, index: Index, names: list[str], gone: list[str]
-    ) -> dict[str, bytes | None]:
-        files = {f"{name}/{METADATA}": _encoded(index.datasets.get(name)) for name in names}
-        listed = catalog.render(index.datasets).encode()
-        return files | self._parents(index, names + gone) | {catalog.FILE: listed}
-
-    def _parents(self, index: Index, names: list[str]) -> dict[str, bytes | None]:
-        groups, parents = index.groups(), {name.rpartition("/")[0] for name in names} - {""}
-        return {f"{parent}/{METADATA}": _encoded(groups.get(parent)) for parent in parents}
+        """Write these datasets' metadata, their parents' and the catalog, from the index."""
+        self._write_files(_array_metadata(self.index, names))
+        self._write_files(_group_metadata(self.index, names, []))
 
     def _write_files(self, files: Mapping[str, bytes | None]) -> None:
         """None stands for a file that must not be there."""
 
         def write(name: str) -> None:
             self._check()
-            file, content = self.store / name, files[name]
-            file.remove_file() if content is None else file.write(content)
+            (self.store / name).write(present[name])
 
-        self.store.make_folders_for(name for name, content in files.items() if content)
-        self.store.each(write, files)
+        present = {name: content for name, content in files.items() if content}
+        self.store.make_folders_for(present)
+        self.store.each(write, present)
+        self._delete(files.keys() - present.keys())
 
     def _delete(self, files: Iterable[str]) -> None:
-        self._write_files(dict.fromkeys(files))
+        self._check()
+        self.store.remove_files(files)
 
     def _copy(self, plan: Plan, name: str, file: str) -> str | None:
         """Returns the dataset's name if somebody has deleted its draft."""
@@ -156,6 +153,25 @@ class Transaction:
         self._check()
         self._version = (self.store / METADATA).write_if(self._version, index.root())
         self.index = index
+
+
+def _array_metadata(index: Index, names: Iterable[str]) -> dict[str, bytes | None]:
+    return {
+        f"{name}/{key}/{METADATA}": _encoded(array)
+        for name in names
+        for key, array in members_of(index.datasets.get(name, {})).items()
+    }
+
+
+def _group_metadata(index: Index, names: list[str], gone: list[str]) -> dict[str, bytes | None]:
+    files = {f"{name}/{METADATA}": _encoded(index.datasets.get(name)) for name in names}
+    listed = catalog.render(index.datasets).encode()
+    return files | _parent_metadata(index, names + gone) | {catalog.FILE: listed}
+
+
+def _parent_metadata(index: Index, names: list[str]) -> dict[str, bytes | None]:
+    groups, parents = index.groups(), {name.rpartition("/")[0] for name in names} - {""}
+    return {f"{parent}/{METADATA}": _encoded(groups.get(parent)) for parent in parents}
 
 
 def _encoded(node: Node | None) -> bytes | None:

@@ -43,7 +43,7 @@ def written(
     """Write a lazy dataset, a task to a block, skipping the blocks that are already there."""
     node, place = _node(name, dataset, attributes), store / folder
     arrays, present = members_of(node), _present(place)
-    place.make_folders_for(chunks.files_of(arrays))
+    place.make_folders_for([METADATA, *chunks.files_of(node)])
     place.write_files(_ready_files(dataset, arrays))
     lazy, run_id = [], uuid4().hex
     writes: dict[Any, Task] = {}
@@ -78,9 +78,9 @@ def finished(store: Location, folder: str) -> Draft | None:
 
 
 def missing_files(folder: Location, node: Node) -> list[str]:
-    """The array files that a dataset's folder should have and lacks."""
+    """The chunk files that a dataset's folder should have and lacks."""
     present = _present(folder)
-    return [file for file in chunks.files_of(members_of(node)) if file not in present]
+    return [file for file in chunks.files_of(node) if file not in present]
 
 
 def _present(folder: Location) -> set[str]:
@@ -97,8 +97,8 @@ def _node(name: str, dataset: xr.Dataset, attributes: Mapping[str, Any]) -> Node
 
 
 def _ready_files(dataset: xr.Dataset, arrays: Mapping[str, Node]) -> dict[str, bytes]:
-    """Every array's metadata, and the chunks of those that need no computing."""
-    files = {f"{key}/{METADATA}": json.dumps(array).encode() for key, array in arrays.items()}
+    """The chunk files of the arrays that need no computing."""
+    files: dict[str, bytes] = {}
     for key, array in arrays.items():
         if (variable := dataset.variables[key]).chunks is None:
             encoded = chunks.encode(array, (slice(None),) * variable.ndim, variable.values)

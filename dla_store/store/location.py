@@ -18,7 +18,8 @@ from dla_store.errors import InputError
 from dla_store.urls import absolute, redacted
 
 PARTIAL = ".partial"  # ends the name of a file being written, here and in Zarr
-REQUESTS_AT_ONCE = 16
+REQUESTS_AT_ONCE = 32
+_DELETES_A_REQUEST = 1000
 _LOCAL = LocalFileSystem()
 _DESCRIPTORS = ("/dev/fd/", "/dev/std", "/proc/")
 
@@ -203,24 +204,38 @@ class Location:
 
     def copy_to(self, target: "Location") -> None:
         """Copy this file within its file system. On disk, a hard link saves time and room."""
-        filesystem, path = self.resolve()
-        if not self.is_local:
-            filesystem.cp_file(path, target.resolve()[1])
-            return
-        try:
-            _replace(target.url, lambda partial: os.link(path, partial))
-        except OSError:
-            _replace(target.url, lambda partial: shutil.copyfile(path, partial))
+        (filesystem, path), (_, target_path) = self.resolve(), target.resolve()
+        if self._is_s3:  # s3fs would first ask for the file's size
+            bucket, key = target_path.split("/", 1)
+            filesystem.call_s3("copy_object", Bucket=bucket, Key=key, CopySource=path)
+        elif not self.is_local:
+            filesystem.cp_file(path, target_path)
+        else:
+            try:
+                _replace(target_path, lambda partial: os.link(path, partial))
+            except OSError:
+                _replace(target_path, lambda partial: shutil.copyfile(path, partial))
 
-    def remove_file(self) -> None:
-        """Delete the file, if it is there. S3's bulk delete would not report a failure."""
+    def remove_files(self, names: Iterable[str]) -> None:
+        """Delete those of the named files below this folder that are there."""
         filesystem, path = self.resolve()
-        with suppress(FileNotFoundError):
-            filesystem.rm_file(path)
+        paths = [f"{path}/{name}".rstrip("/") for name in names]
+        if not self._is_s3:
+            for file in paths:
+                with suppress(FileNotFoundError):
+                    filesystem.rm_file(file)
+            return
+        for start in range(0, len(paths), _DELETES_A_REQUEST):  # s3fs would ignore a refusal
+            keys = [{"Key": p.split("/", 1)[1]} for p in paths[start : start + _DELETES_A_REQUEST]]
+            bucket = path.partition("/")[0]
+            answer = filesystem.call_s3("delete_objects", Bucket=bucket, Delete={"Objects": keys})
+            for error in answer.get("Errors", ()):
+                kind = PermissionError if error["Code"] == "AccessDenied" else OSError
+                raise kind(f"{error['Key']} could not be deleted: {error['Message']}")
 
     def remove(self) -> None:
         """Delete the file or folder, if it is there."""
-        self.each(lambda name: (self / name).remove_file(), self.files())
+        self.remove_files(self.files())
         self.remove_empty_folders()
 
     def remove_empty_folders(self) -> None:

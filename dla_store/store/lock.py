@@ -86,7 +86,7 @@ def _lease(folder: Location) -> Iterator[Check]:
         with suppress(ConflictError):
             if has_lapsed():
                 file.write_if(version, b"released")  # fails if it is another command's by now
-            file.remove_file()
+            folder.remove_files([LEASE])
 
 
 def _take(folder: Location) -> tuple[str | None, float]:

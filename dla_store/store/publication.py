@@ -92,7 +92,7 @@ def _is_whole(store: Store, name: str, draft: Draft) -> bool:
 
 def _add(index: Index, fresh: dict[str, Draft]) -> dict[str, Draft]:
     """List the drafts. Those whose inputs were replaced meanwhile are taken out and returned."""
-    before, late = dict(index.datasets), {}
+    before, late = dict(index.datasets), dict[str, Draft]()
     while True:
         index.datasets = before | {name: draft.node for name, draft in fresh.items()}
         if not (stale := [n for n, draft in fresh.items() if not index.has_inputs_of(draft.node)]):
@@ -108,7 +108,7 @@ def _copied(store: Store, name: str) -> Draft:
         with suppress(FileNotFoundError):
             files[file] = (store.location / name / file).read()
 
-    store.location.each(read, chunks.files_of(members_of(node)))
+    store.location.each(read, chunks.files_of(node))
     return Draft(node, drafts.new_folder(), files)
 
 

@@ -27,6 +27,8 @@ class Store:
             raise InputError(f"{location} {cause}. Make a store with `dla-store ingest`.")
         self.location = location
         self.index = index
+        # The attributes of the datasets that a repair has taken out, to make them again.
+        self.damaged: dict[str, dict[str, Any]] = {}
         self._opened: dict[Source, xr.Dataset] = {}
 
     def __contains__(self, name: str) -> bool:

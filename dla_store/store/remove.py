@@ -31,7 +31,7 @@ def remove(workspace: Workspace, names: Sequence[str]) -> list[str]:
     """
     going = sorted({dataset for name in names for dataset in _named(workspace, name.strip("/"))})
     for dataset in going:
-        _forget(workspace, dataset, going)
+        _forget(workspace, dataset)
     for dataset in going:
         workspace.remove(dataset)
     return going
@@ -73,7 +73,7 @@ def _names_of(dataset: str) -> set[str]:
     return {short, plain, plain.partition("@")[0]}
 
 
-def _forget(workspace: Workspace, dataset: str, going: list[str]) -> None:
+def _forget(workspace: Workspace, dataset: str) -> None:
     """Change the stored options so that a bare `ingest` does not make the dataset again."""
     group, _, short = dataset.partition("/")
     settings = workspace.index.ingest_settings
@@ -83,9 +83,5 @@ def _forget(workspace: Workspace, dataset: str, going: list[str]) -> None:
         raise InputError(f"Every ingest makes {short}. Only appearance/{short} can be removed.")
     elif group in _OPTIONS:
         encoder = short.partition("@")[0]
-        if f"{group}/{encoder}" in workspace and f"{group}/{encoder}" not in going:
-            raise InputError(
-                f"{short} is a layer. Remove {encoder}, or ingest with other --layers."
-            )
         for option in _OPTIONS[group]:
             settings[option] = {n: v for n, v in settings.get(option, {}).items() if n != encoder}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from dask.delayed import Delayed
 
 from dla_store.core.run import compute
 from dla_store.core.tasks import spans, task
@@ -70,6 +71,7 @@ class Comparison:
             if not old.index.has_inputs_of(old.index.datasets[name]):
                 return None
             inputs: dict[str, str] = {}
+            found: dict[str, str] | None
             for source, fingerprint in old.attributes(name)["inputs"].items():
                 if is_unchanged(source):
                     found = {source: fingerprint}
@@ -145,7 +147,7 @@ def _rows(words: xr.Dataset, columns: list[str]) -> dict[str, dict[str, Any]]:
 
 def _changed_words(name: str, old: xr.Dataset, new: xr.Dataset) -> set[str] | None:
     """The words whose values differ or are on one side only. None if a wordless dataset differs."""
-    keys = _COMPARED.get(name) or [key for key in old.data_vars if key in new]
+    keys = _COMPARED.get(name) or [str(key) for key in old.data_vars if key in new]
     if "word" not in old.dims:
         return set() if all(compute("Comparing", _whole_comparisons(old, new, keys))) else None
     before, after = old.indexes["word"], new.indexes["word"]
@@ -163,7 +165,7 @@ def _changed_words(name: str, old: xr.Dataset, new: xr.Dataset) -> set[str] | No
     return set(before).symmetric_difference(after).union(*(own[d] for own, d in differing))
 
 
-def _whole_comparisons(old: xr.Dataset, new: xr.Dataset, keys: list[Any]) -> list[Any]:
+def _whole_comparisons(old: xr.Dataset, new: xr.Dataset, keys: list[str]) -> list[Delayed]:
     tasks = []
     for key in keys:
         length = max(len(old[key]), len(new[key]))

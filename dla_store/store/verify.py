@@ -44,9 +44,9 @@ def _faults(store: Store) -> list[Fault]:
     tasks = []
     for name, node in index.datasets.items():
         source, arrays = store.source(name), members_of(node)
-        expected = {f"{key}/{METADATA}": array for key, array in arrays.items()}
-        expected |= {} if index.unfinished else {METADATA: node}
-        tasks.append(task("check-metadata", _check_metadata, name, source.location, expected))
+        if not index.unfinished:  # or else the next writer is about to write them
+            expected = {METADATA: node} | {f"{key}/{METADATA}": a for key, a in arrays.items()}
+            tasks.append(task("check-metadata", _check_metadata, name, source.location, expected))
         for key, array in arrays.items():
             regions = list(chunks.file_regions(array).values())
             tasks += [
@@ -56,7 +56,7 @@ def _faults(store: Store) -> list[Fault]:
     runner().require(store.location / METADATA)
     faults = [fault for found in compute("Verifying", tasks) for fault in found]
     faults += [Fault(name, "", STALE) for name in index.stale()]
-    if index.unfinished:  # the rest is in flux until the next writer finishes the commit
+    if index.unfinished:
         return faults
     for name, group in index.groups().items():
         if name not in store:

@@ -57,6 +57,7 @@ class Workspace(Store):
         self._said: set[str] = set()
         self._running = ExitStack()
         self._claiming = threading.Lock()
+        runner().require(location / METADATA)
         try:
             location.require_writable()
         except PermissionError as error:
@@ -118,7 +119,6 @@ class Workspace(Store):
             )
 
     def _draft(self, recipe: Recipe, build: Callable[[], xr.Dataset]) -> Draft:
-        runner().require(self.location / METADATA)
         dataset = build()
         if self.saves and dataset.nbytes > _BYTES_IN_MEMORY:
             try:
@@ -242,8 +242,10 @@ def writing(location: Location, *, create: bool = False) -> Iterator[Workspace]:
 
     With `create` the work is an ingest, which makes the store if need be and waits for any other.
     """
-    opened = _ingesting(location) if create else closing(Workspace(location))
-    with running_with(runner()), opened as workspace:
+    with (
+        running_with(runner()),
+        _ingesting(location) if create else closing(Workspace(location)) as workspace,
+    ):
         yield workspace
         workspace.publish()
 

@@ -49,11 +49,12 @@ def outputs(kind: EncoderKind, settings: Ingest, store: Store) -> list[list[Outp
     named = getattr(settings, kind.setting)
     stored: dict[str, list[dict[str, Any]]] = {name: [] for name in named}
     taken = set(getattr(settings, kind.from_files))
-    for member in store.members(kind.group):
-        name, attributes = member.partition("@")[0], store.attributes(f"{kind.group}/{member}")
-        if kind.setting in attributes["settings"]:
+    for dataset in sorted({*store.index.datasets, *store.damaged}):
+        group, _, name = dataset.partition("@")[0].partition("/")
+        attributes = store.damaged.get(dataset) or store.attributes(dataset)
+        if group == kind.group and kind.setting in attributes["settings"]:
             stored.setdefault(name, []).append(attributes)
-        else:
+        elif group == kind.group:
             taken.add(name)
     for name in taken & stored.keys():
         raise InputError(f"{name} would name both an encoder and vectors from a file. Rename one.")
