@@ -141,13 +141,13 @@ def test_brackets_in_an_s3_name_are_no_pattern(s3, store):
 
 
 def test_one_lease_at_a_time(s3, monkeypatch):
-    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.5)
     events = []
 
     def hold():
         with lock.exclusive(Location(STORE)) as check:
             events.append("in")
-            threading.Event().wait(1.5)
+            threading.Event().wait(2)
             check()
             events.append("out")
 
@@ -207,7 +207,7 @@ def test_ctrl_c_does_not_wait_for_a_long_task(tmp_path, workers):
         worker = psutil.Process(int((tmp_path / "started").read_text()))
         process.send_signal(signal.SIGINT)
         began = time.monotonic()
-        assert process.wait(30) in (130, -signal.SIGINT)
+        assert process.wait(30) == 130
         assert time.monotonic() - began < 3
         servers.wait_until(lambda: not worker.is_running() or worker.status() == "zombie", 5)
 

@@ -189,5 +189,6 @@ def cluster_on_demand(settings: Cluster) -> Iterator[None]:
         try:
             yield
         except KeyboardInterrupt:
+            atexit.register(_quit)
             atexit.register(cleanup.pop_all().close)  # after the message, as it may be cut short
             raise

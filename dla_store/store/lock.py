@@ -97,7 +97,10 @@ def _take(folder: Location) -> tuple[str | None, float]:
         while True:
             asked = time.time()
             with suppress(ConflictError):
-                return file.write_if(abandoned, uuid4().hex.encode()), asked
+                abandoned = file.write_if(abandoned, uuid4().hex.encode())
+                if time.time() - asked < LEASE_SECONDS / 3:
+                    return abandoned, asked
+                continue  # the request was slow, so much of the lease is spent: renew it
             if notice.ident is None:
                 notice.start()
             abandoned = file.version()
