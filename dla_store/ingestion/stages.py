@@ -149,6 +149,8 @@ def _word_list(workspace: Workspace, settings: Ingest, named: set[str]) -> xr.Da
 def _may_have_changed(workspace: Workspace, settings: Ingest, photos: PhotoSource) -> bool:
     if "images" not in workspace or "words" not in workspace:
         return True
+    if "signature" not in workspace.open("images"):  # format 1 took words from folders otherwise
+        return True
     stored = workspace.attributes("images")
     return stored["source"] != photos.digest or stored["settings"]["homonyms"] != settings.homonyms
 
