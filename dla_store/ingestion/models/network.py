@@ -126,15 +126,15 @@ class Network(ABC):
         self.layers = [n for n, rows in exact.items() if n is not None and np.ptp(rows, 0).any()]
         if self.model.precision == "auto" and (reduced := _fast_precision(self.device)):
             self.precision = reduced
-            parts = list(self._module.modules())
-            exempt = [p for p in parts if isinstance(p, torch.nn.Conv2d)][:_EXACT_CONVOLUTIONS]
+            exempt = convolutions(self._module)[:_EXACT_CONVOLUTIONS]
             for part in exempt:
                 part.forward = partial(_in_float32, part.forward)
             first = self.embed(examples)
             if all(
                 _cosines(first[n], exact[n]).min() >= LOWEST_COSINE for n in [None, *self.layers]
             ):
-                for part in set(parts) - set(exempt):  # or each pass would convert them again
+                # Weights are converted now, or each pass would convert them again.
+                for part in set(self._module.modules()) - set(exempt):
                     if type(part).__name__ in ("Linear", "Conv1D", "Conv2d"):
                         part.to(getattr(torch, reduced))
             else:
@@ -168,8 +168,8 @@ class Network(ABC):
             **{key: v.to(self.device) if hasattr(v, "to") else v for key, v in inputs.items()},
             output_hidden_states=self.model.with_layers,
         )
-        states = {None: output.last_hidden_state, **dict(enumerate(output.hidden_states or ()))}
-        return {layer: values.float() for layer, values in states.items()}
+        states = [(None, output.last_hidden_state), *enumerate(output.hidden_states or ())]
+        return {layer: values.float() for layer, values in states}
 
     def attributes(self, layer: int | None) -> dict[str, Any]:
         """What a dataset records of the way that a layer's vectors were made."""
@@ -203,6 +203,12 @@ def _fast_precision(device: Any) -> str | None:
     if device.type != "cpu":
         return "float16"
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else None
+
+
+def convolutions(module: Any) -> list[Any]:
+    import torch
+
+    return [part for part in module.modules() if isinstance(part, torch.nn.Conv2d)]
 
 
 def _in_float32(forward: Any, inputs: Any) -> Any:

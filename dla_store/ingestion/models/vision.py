@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from dla_store.ingestion.models.network import Network, Vectors
+from dla_store.ingestion.models.network import Network, Vectors, convolutions
 
 
 class VisionNetwork(Network):
@@ -40,9 +40,8 @@ class VisionNetwork(Network):
         if self.masks_patches:
             module.config.mask_ratio = 0.0
         # Convolutions run faster with channels last in memory. The order of the axes is unchanged.
-        for part in module.modules():
-            if isinstance(part, torch.nn.Conv2d):
-                part.to(memory_format=torch.channels_last)
+        for part in convolutions(module):
+            part.to(memory_format=torch.channels_last)
         return module
 
     def _examples(self) -> list[Image.Image]:
