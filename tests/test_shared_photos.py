@@ -72,7 +72,7 @@ def test_a_long_run_of_copies_is_read_in_few_rounds():
     assert rounds < 15
 
 
-def test_distinct_things_on_white_are_all_kept():
+def test_distinct_things_on_white_are_all_kept_and_their_copies_found():
     rng, signatures = np.random.default_rng(0), []
     for _ in range(400):
         image, (x, y) = Image.new("RGB", (64, 64), "white"), rng.integers(8, 20, 2)
@@ -82,6 +82,10 @@ def test_distinct_things_on_white_are_all_kept():
         signatures.append(signature(image))
     lists = {f"w{n}": list(range(n, 400, 20)) for n in range(20)}
     assert dealt(signatures, lists)[0] == lists
+    copies = np.array(signatures) - rng.integers(0, 4, (400, 768)).clip(max=signatures)
+    signatures += list(copies.astype(np.uint8))
+    lists = {"originals": range(400), "copies": range(799, 399, -1)}
+    assert sum(map(len, dealt(signatures, lists, images_per_word=400)[0].values())) == 400
 
 
 def test_few_pairs_of_many_photos_share_a_hash():

@@ -59,7 +59,7 @@ def disk_needed(pipeline: Pipeline) -> list[float]:
 def _listed_shape(chosen: settings.Ingest) -> _Shape | None:
     if not chosen.images or is_web(chosen.images) or is_web(chosen.words):
         return None
-    listed = read_word_list(chosen.words, chosen.columns) if chosen.words else None
+    listed = read_word_list(chosen.words, chosen.columns, chosen.homonyms) if chosen.words else None
     if any(map(is_packed_tar, files := list_files(chosen.images))):
         return None
     if len(files) == 1 and table.is_table(files[0]):

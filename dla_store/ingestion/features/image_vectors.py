@@ -33,7 +33,7 @@ class ImageVectors(Feature):
         self.dataset, self._path = f"embeddings/{name}", path
         # The files need not be kept once they are ingested, and then the store speaks for them.
         self._equal_to: dict[str, str] | None = None
-        if self.dataset in store and not Location(path).exists():
+        if self.dataset in store and "images" in store and not Location(path).exists():
             self.settings = store.attributes(self.dataset)["settings"]
             self.length = store.open(self.dataset).sizes["dimension"]
             self._equal_to = {

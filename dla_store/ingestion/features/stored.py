@@ -39,7 +39,8 @@ def stored_photos(store: Store) -> list[StoredPhoto]:
     else:
         signatures, checksums = [None] * len(rows), np.zeros_like(digests)
         # Format 1 may hold NaN for a very thin photo, which must not be taken over.
-        digests[np.isnan(store.open("histograms/colour")["histogram"].values[in_use, 0])] = 0
+        if "histograms/colour" in store:
+            digests[np.isnan(store.open("histograms/colour")["histogram"].values[in_use, 0])] = 0
     summaries = map(Summary._make, np.column_stack([digests, checksums, sizes]).tolist())
     words = images["word"].values[rows].tolist()
     return list(map(StoredPhoto, words, slots.tolist(), names, stamps, summaries, signatures))

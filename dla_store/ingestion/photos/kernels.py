@@ -4,6 +4,9 @@ Two photos are near duplicates if the RMS difference of their signatures is at m
 smaller deviation. So that not every pair need be tried, each photo is filed under 32 hashes, each
 the signs of 32 random projections, and is compared only with those that share one. A pair at the
 very threshold is missed once in about 1,500 times, and a pair at half of it in practice never.
+
+Photos can be much alike, as things on white are. Once 8 share a hash, any more are filed under a
+longer one, so that a search stays short. That misses more pairs near the threshold, but no copy.
 """
 
 from typing import NamedTuple
@@ -16,6 +19,8 @@ SIGNATURE_SIDE = 16
 SIGNATURE_LENGTH = 3 * SIGNATURE_SIDE**2
 _NEAR = 0.15
 _HASHES = _BITS = 32
+_CROWD = 8
+_MIXER = 0x5851F42D4C957F2D
 _SIGNS = np.random.RandomState(0).choice(np.array([-1, 1], np.int32), SIGNATURE_LENGTH)
 
 
@@ -78,19 +83,36 @@ def find_duplicate(index: Index, photo: int, ignored_owner: int) -> int:
     """The first filed photo that is nearly the same as this one, whose signature is set, or 0."""
     centred = np.zeros((_BITS, _HASHES), np.int32)
     index.deviations[photo] = _centre(index.signatures[photo], centred.reshape(-1))
-    _hash(centred, index.hashes[:, photo])
-    first = photo
+    hashes, first = np.empty(_HASHES, np.int64), photo
+    _hash(centred, hashes)
     for table in range(_HASHES):
-        own = index.hashes[table, photo]
-        other = index.buckets[table, own & (index.buckets.shape[1] - 1)]
-        while other:
-            is_wanted = index.hashes[table, other] == own and index.owners[other] != ignored_owner
-            if is_wanted and other < first:
+        own = hashes[table]
+        for longer in range(1, _HASHES):
+            own = ((own + 1) * _MIXER >> 32) & 0xFFFFFFFF  # spreads like hashes over the buckets
+            index.hashes[table, photo] = own
+            first, n_filed = _search(index, table, photo, ignored_owner, first)
+            if n_filed < _CROWD:
+                break
+            own = own << 16 | hashes[(table + longer) % _HASHES] & 0xFFFF
+    return first % photo
+
+
+@brief_kernel
+def _search(
+    index: Index, table: int, photo: int, ignored_owner: int, first: int
+) -> tuple[int, int]:
+    """A duplicate before `first` that has the photo's hash, or `first`; and how many have it."""
+    own, n_filed = index.hashes[table, photo], 0
+    other = index.buckets[table, own & (index.buckets.shape[1] - 1)]
+    while other:
+        if index.hashes[table, other] == own:
+            n_filed += 1
+            if other < first and index.owners[other] != ignored_owner:
                 limit = _NEAR * min(index.deviations[photo], index.deviations[other])
                 if _are_within(index.signatures[photo], index.signatures[other], limit):
                     first = other
-            other = index.earlier[table, other]
-    return first % photo
+        other = index.earlier[table, other]
+    return first, n_filed
 
 
 @brief_kernel
