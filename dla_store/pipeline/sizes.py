@@ -16,9 +16,9 @@ from dla_store.ingestion.tables.word_list import read_word_list
 from dla_store.ingestion.text.pieces import TYPICAL_COMPRESSION
 from dla_store.ingestion.text.stages import BYTES_A_BYTE
 from dla_store.pipeline.definition import Pipeline
-from dla_store.pipeline.downloads import is_web
 from dla_store.store.index import Index
 from dla_store.store.reader import Store
+from dla_store.urls import is_web
 
 _TYPICAL_EMBEDDING = 768
 
@@ -57,7 +57,7 @@ def disk_needed(pipeline: Pipeline) -> list[float]:
 
 
 def _listed_shape(chosen: settings.Ingest) -> _Shape | None:
-    if not chosen.images or is_web(chosen.images) or is_web(chosen.words):
+    if not chosen.images or is_web(chosen.images) or is_web(chosen.words or ""):
         return None
     listed = read_word_list(chosen.words, chosen.columns, chosen.homonyms) if chosen.words else None
     if any(map(is_packed_tar, files := list_files(chosen.images))):
