@@ -7,7 +7,10 @@ from importlib.resources import files
 
 import stop_words
 from simplemma.strategies import DictionaryLookupStrategy
-from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+from simplemma.strategies.dictionaries.dictionary_factory import (
+    DEFAULT_DICTIONARY_FACTORY,
+    SUPPORTED_LANGUAGES,
+)
 
 from dla_store.errors import InputError
 from dla_store.labels import fold
@@ -30,6 +33,7 @@ _IRREGULAR_PLURALS = [
     *[("eau$", "eaux"), ("(?<=[sz])$", "ses"), ("z$", "zzes")],
     *[("^die$", "dice"), ("^penny$", "pence")],
 ]
+_compiled = cache(re.compile)
 
 
 def require_lemmas(language: str) -> None:
@@ -40,10 +44,19 @@ def require_lemmas(language: str) -> None:
         )
 
 
+@cache
 def lemmatiser(language: str) -> Callable[[str], str]:
     """Maps a form to its lemma. A form that the dictionary lacks is its own."""
     look_up = partial(DictionaryLookupStrategy().get_lemma, lang=language)
-    return lambda form: fold(found) if (found := look_up(form)) else form
+    known = frozenset(map(str.lower, DEFAULT_DICTIONARY_FACTORY.get_dictionary(language)))
+
+    def lemma_of(form: str) -> str:
+        # Most forms are names and slips, and a look-up is slow to miss. It respells only accents
+        # and apostrophes.
+        may_be_known = form.lower() in known or not form.isascii() or "'" in form
+        return fold(found) if may_be_known and (found := look_up(form)) else form
+
+    return lemma_of
 
 
 def noun_lemmatiser(language: str) -> Callable[[str], str]:
@@ -67,7 +80,7 @@ def function_words(language: str) -> frozenset[str]:
 
 def english_plurals(noun: str) -> set[str]:
     def by(rules: list[tuple[str, str]]) -> set[str]:
-        return {re.sub(ending, plural, noun, count=1) for ending, plural in rules} - {noun}
+        return {_compiled(ending).sub(plural, noun, 1) for ending, plural in rules} - {noun}
 
     lemma_of = lemmatiser("en")
     irregular = {plural for plural in by(_IRREGULAR_PLURALS) if lemma_of(plural) == noun}

@@ -28,11 +28,12 @@ ALWAYS_ALLOWED_BYTES = 512 << 20
 BYTES_A_REQUEST = 4 << 20
 _LONG_WINDOWS = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
 _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
-    "gz": gzip.open,
-    "bz2": bz2.open,
-    "xz": lzma.open,
-    "zst": partial(zstd.open, options=_LONG_WINDOWS),
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": partial(zstd.open, options=_LONG_WINDOWS),
 }
+_COMPRESSED = tuple(_DECOMPRESSORS)
 LOCAL_BUFFER = 1 << 18
 _ZIP_HEADER = struct.Struct("<26xHH")
 DAMAGE = (
@@ -69,14 +70,14 @@ class File(NamedTuple):
 
     @property
     def compression(self) -> str | None:
-        suffix = self.name.rpartition(".")[2].lower()
-        return suffix if suffix in _DECOMPRESSORS and "." in self.name else None
+        suffix = self.name[self.name.rfind(".") :].lower()
+        return suffix if suffix in _DECOMPRESSORS else None
 
     @property
     def plain_name(self) -> str:
         """The last part of the name, in lower case and without a compression suffix."""
         name = self.name.rpartition("/")[2].lower()
-        return name.rpartition(".")[0] if self.compression else name
+        return name.rpartition(".")[0] if name.endswith(_COMPRESSED) else name
 
     @property
     def is_seekable(self) -> bool:
@@ -120,9 +121,12 @@ class File(NamedTuple):
 
     def head(self, size: int) -> bytes:
         """The first bytes of the content."""
-        is_long = self.is_seekable and self.content is None and self.size > size
-        with (self.part(0, size) if is_long else self).open() as stream:
-            return stream.read(size)
+        if self.compression or (self.zipped and self.content is None):
+            with self.open() as stream:
+                return stream.read(size)
+        return (self.content or read_exactly(self.location, self.start, min(size, self.size)))[
+            :size
+        ]
 
     def read(self, limit: int) -> bytes:
         with self.open() as stream:

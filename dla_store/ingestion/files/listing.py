@@ -122,10 +122,10 @@ def _asked(location: Location, request: Callable[[], Facts]) -> Facts | None:
 
 def _walk(location: Location, matches: list[Facts]) -> Iterator[tuple[str, str, Facts]]:
     """Each file's path, real path and facts. The folders of one depth are listed together."""
-    filesystem = location.resolve()[0]
+    ls = _local_entries if location.is_local else partial(location.resolve()[0].ls, detail=True)
 
     def list_folder(folder: str) -> list[Facts]:
-        return retried(location, partial(filesystem.ls, folder, detail=True))
+        return retried(location, partial(ls, folder))
 
     # With each entry go the real paths of the folders that it lies in.
     level: Iterable[tuple[Facts, tuple[str, ...]]] = [(match, ()) for match in matches]
@@ -151,6 +151,22 @@ def _walk(location: Location, matches: list[Facts]) -> Iterator[tuple[str, str, 
             for child in children
             if child["name"].rstrip("/") != path.rstrip("/")
         )
+
+
+def _local_entries(folder: str) -> list[Facts]:
+    """As fsspec's `ls`, which takes three times as long."""
+    with os.scandir(folder) as entries:
+        found = [(entry, entry.stat(follow_symlinks=False)) for entry in entries]
+    return [
+        {
+            "name": f"{folder.rstrip('/')}/{entry.name}",
+            "type": "directory" if entry.is_dir(follow_symlinks=False) else "file",
+            "islink": entry.is_symlink(),
+            "size": stat.st_size,
+            "mtime": stat.st_mtime,
+        }
+        for entry, stat in found
+    ]
 
 
 def _is_closed(folder: str) -> bool:

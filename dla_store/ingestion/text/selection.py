@@ -6,8 +6,8 @@ Files are judged by their names, then against each other, and last by how they s
 import hashlib
 import mimetypes
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import filterfalse, islice
 from typing import NamedTuple, TypeVar
 
@@ -26,13 +26,16 @@ _NAMES = re.compile("|".join(f"(?P<{key}>{known.names})" for key, known in FORMA
 _OPENINGS = re.compile("|".join(f"(?P<{key}>{known.opening})" for key, known in FORMATS.items()))
 _NEVER_TEXT = re.compile(r"(image|audio|video)/|application/(pdf|msword|vnd|zip)")
 _README = re.compile(r"(readme|licen[cs]e|copying)(\.(txt|md))?")
-# Names that could also be a text's title count only in capitals.
-_METADATA = re.compile(
-    r"(?i:(.*[-_.])?(readme|licen[cs]e|metadata)([-_.].*)?|dataset_(infos?|dict)\..*|state\.json"
-    r"|(changelog|contributing|makefile|checksums|(md5|sha\d+)sums?|requirements|stop_?words"
-    r"|vocab|word_?list)(\..*)?|.*\.(py|ipynb|sh|r|ya?ml|toml|cff|bib|md5|sha256|dtd|xsd))"
-    r"|(AUTHORS|CHANGES|CITATION|CONTENTS|COPYRIGHT|INSTALL|MANIFEST|NOTICE|TODO|VERSION)(\..*)?"
-)
+_METADATA_WORDS = re.compile(r"(?<![a-z])(readme|licen[cs]e|metadata)(?![a-z])")
+_METADATA_STEMS = {
+    *("changelog", "contributing", "makefile", "requirements", "checksums", "md5sums"),
+    *("sha256sums", "dataset_info", "dataset_infos", "dataset_dict", "vocab", "stopwords"),
+    *("stop_words", "wordlist", "word_list"),
+    # These could also be a text's title, so they count only in capitals.
+    *("AUTHORS", "CHANGES", "CITATION", "CONTENTS", "COPYRIGHT", "INSTALL", "MANIFEST"),
+    *("NOTICE", "TODO", "VERSION"),
+}
+_CODE = (".py", ".ipynb", ".sh", ".r", ".yaml", ".yml", ".toml", ".cff", ".bib", ".md5", ".dtd")
 _COPY_MARK = re.compile(r"( -)? copy( \d+)?$| ?\(\d+\)$|^copy of ")
 
 _OPENING_BYTES, _OPENING_LETTERS, _LEAST_LIKENESS = 4096, 1000, 90
@@ -61,23 +64,25 @@ def format_by_name(file: File, settings: Ingest) -> str | None:
     if is_clutter(file.name) or _README.fullmatch(name) or name.endswith(".zarr"):
         return None
     if not settings.format:
-        return _named_as(file)
+        return _named_as(name)
     kind = mimetypes.guess_type(name)[0] or ""
-    is_binary = _NEVER_TEXT.match(kind) and _named_as(file) != settings.format
+    is_binary = _NEVER_TEXT.match(kind) and _named_as(name) != settings.format
     return None if is_binary else settings.format
 
 
-def _named_as(file: File) -> str | None:
-    return found.lastgroup if (found := _NAMES.fullmatch(file.plain_name)) else None
+def _named_as(name: str) -> str | None:
+    return found.lastgroup if (found := _NAMES.fullmatch(name)) else None
 
 
-def select(files: list[File], settings: Ingest) -> tuple[list[CorpusFile], list[Remark]]:
+def select(
+    files: list[File], format_of: Callable[[File], str | None], settings: Ingest
+) -> tuple[list[CorpusFile], list[Remark]]:
     """The files to read, and those that are left out."""
     texts, skipped = [], []
     for file in files:
-        if not (name := format_by_name(file, settings)):
+        if not (name := format_of(file)):
             skipped.append((file.name, "not a corpus file"))
-        elif _METADATA.fullmatch(file.name.rpartition("/")[2]) and not _is_named(file, settings):
+        elif _is_metadata(file.name.rpartition("/")[2]) and not _is_named(file, settings):
             skipped.append((file.name, "about the corpus, by its name"))
         else:
             texts.append(CorpusFile(file, name))
@@ -86,6 +91,12 @@ def select(files: list[File], settings: Ingest) -> tuple[list[CorpusFile], list[
             skipped += [(text.file.name, reason) for text, reason in reasons.items()]
             texts = [text for text in texts if text not in reasons]
     return texts, skipped
+
+
+def _is_metadata(name: str) -> bool:
+    stem, lower = name.partition(".")[0], name.lower()
+    is_listed = stem in _METADATA_STEMS or stem.lower() in _METADATA_STEMS
+    return is_listed or lower.endswith(_CODE) or bool(_METADATA_WORDS.search(lower))
 
 
 def _is_named(file: File, settings: Ingest) -> bool:
@@ -98,10 +109,12 @@ Reasons = Iterator[tuple[CorpusFile, str]]
 
 def _of_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reasons:
     """If some files are named as --format says, the others must at least start like them."""
-    if not settings.format or all(_named_as(file) != settings.format for file, _ in texts):
+    if not settings.format or all(
+        _named_as(file.plain_name) != settings.format for file, _ in texts
+    ):
         return
     for text in texts:
-        named_as = _named_as(text.file)
+        named_as = _named_as(text.file.plain_name)
         if named_as == text.format or _is_named(text.file, settings):
             continue
         starts_as = _starts_as(_opening(text.file, settings))
@@ -138,18 +151,23 @@ def _copies_in_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reaso
 
 
 def _groups(
-    texts: Iterable[CorpusFile], key: Callable[[CorpusFile], Hashable]
+    texts: list[CorpusFile], key: Callable[[CorpusFile], Hashable]
 ) -> list[list[CorpusFile]]:
     """The sets of two or more files that share a key."""
-    groups = defaultdict(list)
-    for text in texts:
-        groups[key(text)].append(text)
-    return [group for group in groups.values() if len(group) > 1]
+    keys = list(map(key, texts))
+    groups: dict[Hashable, list[CorpusFile]] = {
+        own: [] for own, n in Counter(keys).items() if n > 1
+    }
+    for own, text in zip(keys, texts, strict=True):
+        if own in groups:
+            groups[own].append(text)
+    return list(groups.values())
 
 
 def _stem(text: CorpusFile) -> str:
     name = text.file.plain_name
-    return _COPY_MARK.sub("", name.rpartition(".")[0] or name)
+    stem = name.rpartition(".")[0] or name
+    return _COPY_MARK.sub("", stem) if " " in stem or "(" in stem else stem
 
 
 def _content_digest(text: CorpusFile) -> bytes:

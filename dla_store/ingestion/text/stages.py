@@ -41,15 +41,21 @@ def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: 
         require_one_of("--format", settings.format, FORMATS)
     sources = sorted(settings.corpus, key=_by_last_name)
     files = distinct_files(sources)
-    recipe = _recipe(files, settings)
+    format_of = cache(partial(selection.format_by_name, settings=settings))
+
+    def recipe_for(found: list[File]) -> Recipe:
+        usable = [file for file in found if format_of(file) or is_archive(file)]
+        return Recipe("corpus", reading, source=listing_digest(usable))
+
+    recipe = recipe_for(files)
     guard.same_settings(recipe)
     if workspace.has(recipe):
         return []
     # A store of format 1 read its sources in the order in which they were given.
     is_reordered = "corpus" in workspace and sources != list(settings.corpus)
-    if is_reordered and workspace.has(_recipe(distinct_files(settings.corpus), settings)):
+    if is_reordered and workspace.has(recipe_for(distinct_files(settings.corpus))):
         return []
-    texts, skipped = selection.select(expand(files, workspace.scratch(recipe)), settings)
+    texts, skipped = selection.select(expand(files, workspace.scratch(recipe)), format_of, settings)
     if not texts:
         raise _no_corpus(skipped, settings)
     guard.no_skips(skipped)
@@ -61,11 +67,6 @@ def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: 
 def _by_last_name(source: str) -> tuple[str, str]:
     """An order of sources that depends neither on the options' order nor on where they lie."""
     return natural_order(str(Location(source)).rpartition("/")[2]), natural_order(source)
-
-
-def _recipe(files: list[File], settings: Ingest) -> Recipe:
-    usable = [f for f in files if selection.format_by_name(f, settings) or is_archive(f)]
-    return Recipe("corpus", settings.pick(*READING), source=listing_digest(usable))
 
 
 def _plan_unless_held(

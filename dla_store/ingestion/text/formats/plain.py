@@ -25,7 +25,10 @@ def read(file: File, settings: Ingest) -> Iterator[str]:
                     f"{file} holds NUL bytes, so it is not {settings.encoding} text. Leave it out, "
                     "or name its encoding, as in --encoding utf-16-le."
                 )
-            block = carried + block
+            is_last, block = len(block) < BLOCK, carried + block
+            if is_last:
+                yield block
+                return
             cut = found.end() if (found := _LAST_CUT.match(block)) else 0
             yield block[:cut]
             carried = block[cut:]
