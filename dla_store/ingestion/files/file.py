@@ -75,9 +75,7 @@ class File(NamedTuple):
 
     @property
     def plain_name(self) -> str:
-        """The last part of the name, in lower case and without a compression suffix."""
-        name = self.name.rpartition("/")[2].lower()
-        return name.rpartition(".")[0] if name.endswith(_COMPRESSED) else name
+        return plain_name(self.name)
 
     @property
     def is_seekable(self) -> bool:
@@ -136,6 +134,12 @@ class File(NamedTuple):
                 f"{self} is larger than the limit of {limit >> 20} MB for such a file."
             )
         return content
+
+
+def plain_name(path: str) -> str:
+    """The last part of a path, in lower case and without a compression suffix."""
+    name = path.rpartition("/")[2].lower()
+    return name.rpartition(".")[0] if name.endswith(_COMPRESSED) else name
 
 
 def most_expanded(file: File) -> int:

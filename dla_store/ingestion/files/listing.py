@@ -156,17 +156,16 @@ def _walk(location: Location, matches: list[Facts]) -> Iterator[tuple[str, str, 
 def _local_entries(folder: str) -> list[Facts]:
     """As fsspec's `ls`, which takes three times as long."""
     with os.scandir(folder) as entries:
-        found = [(entry, entry.stat(follow_symlinks=False)) for entry in entries]
-    return [
-        {
-            "name": f"{folder.rstrip('/')}/{entry.name}",
-            "type": "directory" if entry.is_dir(follow_symlinks=False) else "file",
-            "islink": entry.is_symlink(),
-            "size": stat.st_size,
-            "mtime": stat.st_mtime,
-        }
-        for entry, stat in found
-    ]
+        return [
+            {
+                "name": f"{folder.rstrip('/')}/{entry.name}",
+                "type": "directory" if entry.is_dir(follow_symlinks=False) else "file",
+                "islink": entry.is_symlink(),
+                "size": entry.stat(follow_symlinks=False).st_size,
+                "mtime": entry.stat(follow_symlinks=False).st_mtime,
+            }
+            for entry in entries
+        ]
 
 
 def _is_closed(folder: str) -> bool:

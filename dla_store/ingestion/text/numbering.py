@@ -3,7 +3,9 @@
 Zarr needs an array's length before anything is written, so the parts wait in working files.
 """
 
+import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,11 +17,11 @@ from dla_store.ingestion.files.file import File
 from dla_store.ingestion.text import kernels, tokens
 from dla_store.ingestion.text.formats import FORMATS
 from dla_store.ingestion.text.formats.base import END_OF_DOCUMENT, NotCorpusError, undecodable
-from dla_store.ingestion.text.pieces import Segment
-from dla_store.ingestion.text.selection import format_by_content
+from dla_store.ingestion.text.selection import Segment, format_by_content
 from dla_store.settings import Ingest
 from dla_store.store.remarks import Remark
 from dla_store.store.scratch import Scratch
+from dla_store.urls import is_served
 
 # In characters. A word past the limit fills a block, so the file that it ends in is to blame.
 _BLOCK = tokens.MAX_TOKEN_LENGTH // 4
@@ -27,6 +29,8 @@ _RUNS_A_PART = 8 << 20
 _FETCHED = 64 << 20  # bytes that are fetched from a server in one request
 # A larger file in a corpus format is more likely the corpus itself than something about it.
 _LARGEST_SIDE_FILE = 1 << 20
+# Threads that read small files take turns: handing the GIL over for each costs more than its text.
+_SMALL_FILE, _READING_SMALL_FILES = 8 << 10, threading.Lock()
 
 
 class Part(NamedTuple):
@@ -47,7 +51,16 @@ class Reading(NamedTuple):
 
 def number_piece(name: str, segments: list[Segment], settings: Ingest, scratch: Scratch) -> Reading:
     """Save a piece as one part, or as several if it cannot be cut beforehand."""
-    reading = Reading(parts := [], [], [])
+    is_small = sum(each.stop - each.start for each in segments) < _SMALL_FILE * len(segments)
+    with (
+        _READING_SMALL_FILES if is_small and not is_served(segments[0].file.url) else nullcontext()
+    ):
+        return _number(name, segments, settings, scratch)
+
+
+def _number(name: str, segments: list[Segment], settings: Ingest, scratch: Scratch) -> Reading:
+    parts: list[str] = []
+    reading = Reading(parts, [], [])
     numbering, runs, held = kernels.Numbering(), [], 0
     for block, table, file in _blocks(segments, settings, reading):
         runs.append(numbering.number(block, table))

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from rapidfuzz import fuzz, process
 
 from dla_store.errors import InputError
-from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.file import File, plain_name
 from dla_store.ingestion.files.listing import is_clutter
 from dla_store.ingestion.text.formats import FORMATS
 from dla_store.ingestion.text.formats.base import NotCorpusError
@@ -53,21 +53,29 @@ _ONE_WORD, _FEWEST_LISTED = re.compile(r"[\w'-]{1,30}"), 10
 Row = TypeVar("Row")
 
 
-class CorpusFile(NamedTuple):
+class Segment(NamedTuple):
+    """A file that is to be read in a format, or its bytes from `start` to `stop`."""
+
     file: File
     format: str
+    start: int
+    stop: int
+
+    @property
+    def part(self) -> File:
+        is_whole = self.stop - self.start == self.file.size
+        return self.file if is_whole else self.file.part(self.start, self.stop)
 
 
-def format_by_name(file: File, settings: Ingest) -> str | None:
-    """The format that the file would be read in, or None for a stray file."""
-    name = file.plain_name
-    if is_clutter(file.name) or _README.fullmatch(name) or name.endswith(".zarr"):
+def format_by_name(path: str, chosen: str | None) -> str | None:
+    """The format that a file would be read in, given any --format, or None for a stray file."""
+    name = plain_name(path)
+    if is_clutter(path) or _README.fullmatch(name) or name.endswith(".zarr"):
         return None
-    if not settings.format:
+    if not chosen:
         return _named_as(name)
-    kind = mimetypes.guess_type(name)[0] or ""
-    is_binary = _NEVER_TEXT.match(kind) and _named_as(name) != settings.format
-    return None if is_binary else settings.format
+    is_binary = _NEVER_TEXT.match(mimetypes.guess_type(name)[0] or "") and _named_as(name) != chosen
+    return None if is_binary else chosen
 
 
 def _named_as(name: str) -> str | None:
@@ -75,17 +83,17 @@ def _named_as(name: str) -> str | None:
 
 
 def select(
-    files: list[File], format_of: Callable[[File], str | None], settings: Ingest
-) -> tuple[list[CorpusFile], list[Remark]]:
+    files: list[File], format_of: Callable[[str], str | None], settings: Ingest
+) -> tuple[list[Segment], list[Remark]]:
     """The files to read, and those that are left out."""
     texts, skipped = [], []
     for file in files:
-        if not (name := format_of(file)):
+        if not (name := format_of(file.name)):
             skipped.append((file.name, "not a corpus file"))
         elif _is_metadata(file.name.rpartition("/")[2]) and not _is_named(file, settings):
             skipped.append((file.name, "about the corpus, by its name"))
         else:
-            texts.append(CorpusFile(file, name))
+            texts.append(Segment(file, name, 0, file.size))
     for rule in (_of_other_formats, _identical_copies, _copies_in_other_formats):
         if reasons := dict(rule(texts, settings)):
             skipped += [(text.file.name, reason) for text, reason in reasons.items()]
@@ -104,14 +112,12 @@ def _is_named(file: File, settings: Ingest) -> bool:
     return not file.archive and file.url in settings.corpus
 
 
-Reasons = Iterator[tuple[CorpusFile, str]]
+Reasons = Iterator[tuple[Segment, str]]
 
 
-def _of_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reasons:
+def _of_other_formats(texts: list[Segment], settings: Ingest) -> Reasons:
     """If some files are named as --format says, the others must at least start like them."""
-    if not settings.format or all(
-        _named_as(file.plain_name) != settings.format for file, _ in texts
-    ):
+    if not settings.format or all(_named_as(t.file.plain_name) != t.format for t in texts):
         return
     for text in texts:
         named_as = _named_as(text.file.plain_name)
@@ -122,20 +128,20 @@ def _of_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reasons:
             yield text, f"not in --format {settings.format}"
 
 
-def _identical_copies(texts: list[CorpusFile], _: Ingest) -> Reasons:
+def _identical_copies(texts: list[Segment], _: Ingest) -> Reasons:
     """Such as an archive beside its unpacked folder. Only files of like names are compared."""
     for namesakes in _groups(texts, _stem):
-        is_packed_alike = len({file.compression for file, _ in namesakes}) == 1
+        is_packed_alike = len({text.file.compression for text in namesakes}) == 1
         for alike in _groups(namesakes, lambda t: t.file.size) if is_packed_alike else [namesakes]:
             for same in _groups(alike, _content_digest):
                 first, *copies = sorted(same, key=lambda text: len(text.file.name))
                 yield from ((copy, f"a second copy: of {first.file.name}") for copy in copies)
 
 
-def _copies_in_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reasons:
+def _copies_in_other_formats(texts: list[Segment], settings: Ingest) -> Reasons:
     """Such as a treebank's raw text. The format that comes first in FORMATS is kept."""
-    for namesakes in _groups(texts, _stem) if len({name for _, name in texts}) > 1 else ():
-        if len({name for _, name in namesakes}) == 1:
+    for namesakes in _groups(texts, _stem) if len({text.format for text in texts}) > 1 else ():
+        if len({text.format for text in namesakes}) == 1:
             continue
         kept: dict[File, str] = {}
         for name in FORMATS:
@@ -150,32 +156,28 @@ def _copies_in_other_formats(texts: list[CorpusFile], settings: Ingest) -> Reaso
             kept |= {text.file: letters for text, letters in own.items()}
 
 
-def _groups(
-    texts: list[CorpusFile], key: Callable[[CorpusFile], Hashable]
-) -> list[list[CorpusFile]]:
+def _groups(texts: list[Segment], key: Callable[[Segment], Hashable]) -> list[list[Segment]]:
     """The sets of two or more files that share a key."""
     keys = list(map(key, texts))
-    groups: dict[Hashable, list[CorpusFile]] = {
-        own: [] for own, n in Counter(keys).items() if n > 1
-    }
+    groups: dict[Hashable, list[Segment]] = {own: [] for own, n in Counter(keys).items() if n > 1}
     for own, text in zip(keys, texts, strict=True):
         if own in groups:
             groups[own].append(text)
     return list(groups.values())
 
 
-def _stem(text: CorpusFile) -> str:
+def _stem(text: Segment) -> str:
     name = text.file.plain_name
     stem = name.rpartition(".")[0] or name
     return _COPY_MARK.sub("", stem) if " " in stem or "(" in stem else stem
 
 
-def _content_digest(text: CorpusFile) -> bytes:
+def _content_digest(text: Segment) -> bytes:
     with text.file.open() as stream:
-        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
 
 
-def _first_letters(text: CorpusFile, settings: Ingest) -> str:
+def _first_letters(text: Segment, settings: Ingest) -> str:
     """The start of the text, without the gaps and punctuation in which formats differ."""
     letters = ""
     try:

@@ -41,10 +41,10 @@ def plan_corpus(workspace: Workspace, settings: Ingest, guard: Guard, is_named: 
         require_one_of("--format", settings.format, FORMATS)
     sources = sorted(settings.corpus, key=_by_last_name)
     files = distinct_files(sources)
-    format_of = cache(partial(selection.format_by_name, settings=settings))
+    format_of = cache(partial(selection.format_by_name, chosen=settings.format))
 
     def recipe_for(found: list[File]) -> Recipe:
-        usable = [file for file in found if format_of(file) or is_archive(file)]
+        usable = [file for file in found if format_of(file.name) or is_archive(file)]
         return Recipe("corpus", reading, source=listing_digest(usable))
 
     recipe = recipe_for(files)
@@ -117,13 +117,13 @@ def _plan_copy(workspace: Workspace, lender: Store, guard: Guard) -> list[Step]:
 def _build(
     workspace: Workspace,
     recipe: Recipe,
-    texts: list[selection.CorpusFile],
+    texts: list[selection.Segment],
     strays: list[Remark],
     settings: Ingest,
     guard: Guard,
 ) -> xr.Dataset:
     scratch = workspace.scratch(recipe)
-    workspace.require_space("The corpus", BYTES_A_BYTE * sum(file.size for file, _ in texts))
+    workspace.require_space("The corpus", BYTES_A_BYTE * sum(text.file.size for text in texts))
     jobs = [
         partial(numbering.number_piece, f"part-{index}", segments, settings, scratch)
         for index, segments in enumerate(
