@@ -5,7 +5,7 @@ import logging
 import sys
 
 USUAL = ("main_job", "analyses", "commands", "inputs")
-LONG = ("scale", "faults", "calibration")
+LONG = ("scale", "faults", "calibration", "encoders", "dealing")
 
 if __name__ == "__main__":
     logging.disable()

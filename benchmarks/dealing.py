@@ -1,4 +1,4 @@
-"""How the choice of photos scales. Run as `python -m benchmarks.dealing`."""
+"""How the choice of photos scales."""
 
 import tempfile
 import time
@@ -42,11 +42,11 @@ def ingest_seconds(counts):
         return time.process_time() - start
 
 
-if __name__ == "__main__":
+def run():
     ingest_seconds([10] * 4)  # compiles the kernels
-    print(f"5,000 photos and 20 words of 10: {ingest_seconds([5000] + [10] * 20):.1f} s")
-    print(f"104 words of 50: {ingest_seconds([50] * 104):.1f} s")
+    yield f"5,000 photos and 20 words of 10: {ingest_seconds([5000] + [10] * 20):.1f} s"
+    yield f"104 words of 50: {ingest_seconds([50] * 104):.1f} s"
     for on_white in (False, True):
         for n_photos in (33_000, 330_000):
             seconds = dealing_seconds(n_photos, on_white=on_white)
-            print(f"Dealing {n_photos:,} photos{' on white' * on_white}: {seconds:.1f} s")
+            yield f"Dealing {n_photos:,} photos{' on white' * on_white}: {seconds:.1f} s"

@@ -18,9 +18,8 @@ from scipy.spatial.distance import cdist
 from simplemma.strategies import DictionaryLookupStrategy
 from skimage.color import rgb2lab
 
-FUNCTION_WORDS = set(
-    (Path(__file__).parents[1] / "dla_store/vectors/english_function_words.txt").read_text().split()
-)
+_COALS = Path(__file__).parents[1] / "dla_store/ingestion/coals"
+FUNCTION_WORDS = set((_COALS / "english_function_words.txt").read_text().split())
 TERMS = [
     "black",
     "grey",
