@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 _NUMBERS = re.compile(r"0*([0-9]+)")
 _TYPOGRAPHY = str.maketrans(
@@ -36,7 +37,7 @@ def column_name(header: str) -> str:
 
 def spelled_alike(cells: Sequence[str]) -> list[str]:
     """Labels for a column of repeated names, where a slip such as `cat.` joins the usual `cat`."""
-    labels = list(map(label, cells))
+    labels = list(map(cache(label), cells))
     counts, usual = Counter(labels), dict[str, str]()
     chosen = {
         own: usual.setdefault(identity(unicodedata.normalize("NFKC", own)).rstrip("."), own)

@@ -35,6 +35,7 @@ SIDE_FILES = {
     "speakers.txt": "id\tsex\ttown\nann\tf\tNew York\nbob\tm\tLeeds\n",
     "types.txt": "\n".join([*sorted(set(WORDS)), "lamp", "piano", "bee"]),
     "vectors.txt": "otter 0.1 -0.2 0.3 1e-3 4\ncrab 0.4 0.5 0.6 0 1\n",
+    "train.txt": "texts/a1.txt\ntexts/a2.txt\nhttp://example.org/b\n",
     "index": "<!DOCTYPE html>\n<html><body>Index of /texts</body></html>",
 }
 
@@ -92,6 +93,8 @@ def test_copies_are_read_once_and_namesakes_each(tmp_path):
         "[ The/DT otter/NN ] 's/POS -LRB-/-LRB- ate/VBD ice/NN cream/NN ./.",
         "The_DET otter_NOUN ate_VERB ice_NOUN cream_NOUN ._PUNCT",
         "1\tThe otter ate.\n2\tIce , cream .\n",
+        "<w AT0>The <w NN1>otter <w VVD>ate<c PUN>. <w NN1>Ice <w NN1>cream",
+        '<text id="a 1">\n<s>\nThe otter ate.\n</s>\n<s>Ice &amp; cream</s>\n</text>',
     ],
 )
 def test_tags_and_line_numbers_are_not_words(tmp_path, monkeypatch, text):
@@ -107,12 +110,27 @@ def test_tags_and_line_numbers_are_not_words(tmp_path, monkeypatch, text):
         (VERTICAL.replace("\t", " "), "tagged text in columns"),
         (as_conllu([WORDS]).partition("no\n")[2].replace("X", "NOUN").replace("!", "."), "conllu"),
         (f"id\ttext\nx1\t{PROSE}\nx2\t{PROSE}\n", "text in columns"),
+        (f'id,text,label\n1,"{PROSE}",pos\n2,"So, {PROSE}",neg\n', "text in columns"),
+        ("The/DT/the otters/NNS/otter ate/VBD/eat ././.", "three fields a word"),
+        ("The|the|DT otters|otter|NNS ate|eat|VBD .|.|.", "three fields a word"),
+        ("The_DT_the otters_NNS_otter ate_VBD_eat", "three fields a word"),
+        ("( (S (NP-SBJ (DT The) (NN otter))\n  (VP (VBD ate)) (. .)))", "parse trees"),
         (SIDE_FILES["counts.txt"], "a table, not prose"),
     ],
 )
 def test_columns_are_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=f"a.txt.*{cause}"):
         documents_of(write(tmp_path / "a.txt", text))
+
+
+def test_a_first_record_without_text_does_not_hide_the_others(tmp_path):
+    with pytest.raises(InputError, match=r"a\.jsonl, line 1, has no text"):
+        ingested_folder(tmp_path, {"a.jsonl": '{"id": 1}\n{"text": "So."}\n', "b.txt": PROSE})
+
+
+def test_a_small_set_in_two_formats_is_read_once(tmp_path):
+    files = {"train.jsonl": json.dumps({"text": PROSE}), "train.parquet": as_parquet([WORDS])}
+    assert ingested_folder(tmp_path, files)[0] == [WORDS]
 
 
 def test_a_file_can_be_read_as_it_is(tmp_path):

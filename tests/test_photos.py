@@ -256,6 +256,33 @@ def test_words_that_look_like_divisions_stay_words(tmp_path, words):
     assert tuple(ingested(tmp_path, lay_out(tmp_path / "p", "{word}/{n}.png", words)).word) == words
 
 
+@pytest.mark.parametrize(
+    ("photos", "derived"),
+    [
+        ("images/{word}/{n}.png", "masks/{word}/{n}.png"),
+        ("rgb/{word}/{n}.png", "Segmentations/{word}/{n}.png"),
+        ("{word}/{n}.png", "{word}/_thumbs/{n}.png"),
+    ],
+)
+def test_masks_and_thumbnails_are_not_photos(tmp_path, photos, derived):
+    words = (*MANY, "masks")
+    for pattern in (photos, derived):
+        for seed, word in enumerate(words):
+            write(
+                tmp_path / "p" / pattern.format(word=word, n=0), saved(photo([seed, len(pattern)]))
+            )
+    dla_store.ingest(tmp_path / "s.zarr", images=tmp_path / "p")
+    files = read(tmp_path / "s.zarr", "images")["file"].values.tolist()
+    assert files == [[photos.format(word=word, n=0)] for word in sorted(words)]
+    assert set(remarks(tmp_path / "s.zarr")) == {derived.format(word=w, n=0) for w in words}
+
+
+def test_a_listed_word_s_senses_may_have_gaps(tmp_path):
+    folder = lay_out(tmp_path / "p", "{word}/{n}.png", ["baton1", "baton4", "cat"])
+    words = write(tmp_path / "w.txt", "baton\ncat")
+    assert list(ingested(tmp_path, folder, words=words, homonyms="first").word) == ["baton", "cat"]
+
+
 def test_a_file_server_s_thumbnails_are_not_photos(tmp_path, clean):
     folder = lay_out(tmp_path / "p", "{word}/{n}.png")
     lay_out(folder, "{word}/@eaDir/{n}.png/SYNOPHOTO_THUMB_S.png", WORDS[::-1])

@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,6 +85,13 @@ def test_a_workbook_with_its_own_headers(tmp_path):
         ("cat\n\n Dog \nword\n", ["cat", "dog", "word"]),
         ("word\ncat\ndog", ["cat", "dog"]),
         ("```csv\r\nword\r\ncat\r\ndog\r\n```\r\n", ["cat", "dog"]),
+        ('"x"\n"cat"\n"dog"', ["cat", "dog"]),
+        ('"","x"\n"1","cat"\n"2","dog"', ["cat", "dog"]),
+        (",0\n0,cat\n1,dog", ["cat", "dog"]),
+        ("# My words\nConcept\ncat\ndog", ["cat", "dog"]),
+        ("label\ncat", ["cat", "label"]),
+        ("Label\nCat", ["cat", "label"]),
+        ("x\ny", ["x", "y"]),
         ("Ice_Cream\nice cream\nice-cream\ncat", ["cat", "ice cream"]),
     ],
 )
@@ -105,6 +113,8 @@ def test_a_word_a_line(tmp_path, text, words):
         ("word,depth\ncat,1\ndog,deep", "row 3, has 'deep'"),
         ("word,n\ncat,1\ndog,2\nTotal,3", "row 4, has 'total'"),
         ("word,n\ncat,1.5\ndog,2\nMean:,1.75", "row 4, has 'mean:'"),
+        ("word,n\ncat,1\ndog,2\nTotal,3\nSource: ours,", "row 4, has 'total'"),
+        ("word,folder,n\ncat,a,1\ncat,a,2", r"cat \(rows 2, 3\)"),
         ("id,word,kind\n1,cat,pet,small\n2,dog,pet,big", "row 2, has more cells"),
         ('word,note\notter,"big\ncrab,small\nlamp,tall\n', "row 2, opens a quote"),
         ('word,note\notter,"big\ncrab,small\nlamp,5"\nowl,x', "row 2, opens a quote"),
@@ -254,19 +264,37 @@ def test_ingest_refuses_a_header_that_is_not_there(tmp_path):
 
 @pytest.mark.parametrize(
     ("homonyms", "counts", "ratings"),
-    [("first", [1, 3], [4.9, 4.8]), ("drop", [3], [4.8]), ("merge", [3, 3], [np.nan, 4.8])],
+    [
+        ("first", [1, 3], [4.9, 4.8]),
+        ("drop", [3], [4.8]),
+        (None, [3], [4.8]),
+        ("merge", [3, 3], [np.nan, 4.8]),
+    ],
 )
-def test_homonyms(tmp_path, homonyms, counts, ratings):
+def test_homonyms(tmp_path, caplog, homonyms, counts, ratings):
     for seed, folder in enumerate(["bat1", "bat2", "bat2", "otter", "otter", "otter"]):
         write(tmp_path / f"photos/{folder}/{seed}.png", saved(photo(seed)))
     rows = "Word\tID\tRating\nbat\tbat1\t4.9\nbat\tbat2\t4.7\notter\totter\t4.8"
     options = {"words": write(tmp_path / "w.tsv", rows), "images": tmp_path / "photos"}
-    options |= {"columns": "folder=ID", "min_images": 1}
     with pytest.raises(InputError, match=r"bat \(rows 2, 3\).*--homonyms first"):
         dla_store.ingest(tmp_path / "s.zarr", **options)
-    dla_store.ingest(tmp_path / "s.zarr", homonyms=homonyms, **options)
+    options |= {"columns": "folder=ID", "min_images": 1, "homonyms": homonyms}
+    dla_store.ingest(tmp_path / "s.zarr", **options)
+    assert "bat (rows 2, 3)" in caplog.text
     assert read(tmp_path / "s.zarr", "images")["n_images"].values.tolist() == counts
     np.testing.assert_array_equal(read(tmp_path / "s.zarr", "words")["rating"], ratings)
+
+
+def test_things_as_published(tmp_path, real):
+    words, images = real / "photos/things-concepts.tsv", real / "photos/things.zip"
+    columns = "folder=uniqueID,category=Bottom-up Category (Human Raters),synset=Wordnet ID4"
+    dla_store.ingest(tmp_path / "s.zarr", images=images, words=words, columns=columns)
+    published = pd.read_csv(words, sep="\t").drop_duplicates("Word", keep=False)
+    stored = read(tmp_path / "s.zarr", "words").to_dataframe()
+    assert sorted(stored["folder"]) == sorted(published["uniqueID"])
+    assert stored.loc["aardvark", "concreteness_m"] == 4.68
+    assert not stored["category"].str.contains(",").any()
+    assert len(read(tmp_path / "s.zarr", "images")["word"]) > 0.99 * len(published)
 
 
 @pytest.mark.parametrize("amount", ["1e999", "1e30", "9" * 400 + "k", "1.2.3k", float("inf")])

@@ -27,6 +27,8 @@ _DIVISION = re.compile(
     re.VERBOSE,
 )
 _CONTAINERS = {"images", "imgs", "jpegimages"}  # folders that add nothing to a path
+# Pictures that were made from the photos, and are not photos themselves.
+_DERIVED = {"annotations", "masks", "segmentations", "thumbnails", "thumbs"}
 _SERIAL = re.compile(r"^(n\d{8}|\d+)[.) -]+(?=[^\W\d])")  # 001.crab, n02085620-Chihuahua
 _SENSE = re.compile(r"(\D{2,}?) ?([1-9])")  # bat1
 _MOST_SENSES = 5
@@ -62,10 +64,15 @@ def by_folder(files: Sequence[File], listed: xr.Dataset | None) -> PhotoFiles:
         own: [part for part in own.split("/") if part.lower() not in ignored] for own in inside
     }
     level, divisions = _word_level([list(map(identity, own)) for own in paths.values()], known)
+    derived = {own for own, parts in paths.items() if _is_derived(parts, level, known)}
+    derived = derived if len(derived) < len(paths) else set()  # they may be all that was given
     nested = defaultdict(set)
     for file, path in photos:
         if len(parts := paths[path]) <= level:
             found.left_out.append((file.name, "in no word's folder"))
+            continue
+        if path in derived:
+            found.left_out.append((file.name, "a mask or thumbnail, by its folder's name"))
             continue
         folder = "/".join(parts[: level + 1])
         found.files[folder].append(file)
@@ -80,10 +87,17 @@ def by_folder(files: Sequence[File], listed: xr.Dataset | None) -> PhotoFiles:
     ]
     found.noted += [
         (name, "a split or index, whose subfolders were read as words")
-        for at in divisions
-        for name in sorted({folder.split("/")[at] for folder in found.files})
+        for name in sorted({folder.split("/")[at] for folder in found.files for at in divisions})
     ]
     return found
+
+
+def _is_derived(parts: list[str], level: int, known: Collection[str]) -> bool:
+    """Whether a path leads to masks or thumbnails. A word's own folder may have such a name."""
+    names = list(map(identity, parts))
+    if len(names) == level + 1:
+        del names[level]
+    return any(name in _DERIVED and name not in known for name in names)
 
 
 def _word_level(paths: list[list[str]], known: Collection[str]) -> tuple[int, list[int]]:
@@ -207,7 +221,9 @@ def _senses(names: list[str], known: Mapping[str, str]) -> dict[str, str]:
     senses: dict[str, str] = {}
     for stem, members in series.items():
         count = len(members) + (stem in names or identity(stem) in known)
-        is_short = 1 < count <= _MOST_SENSES and max(members) <= count
+        # A listed word's senses may have gaps, as in a part of THINGS.
+        highest = _MOST_SENSES if identity(stem) in known and len(members) > 1 else count
+        is_short = 1 < count <= _MOST_SENSES and max(members) <= highest
         if is_short and (known or count < len(names)):
             senses |= dict.fromkeys(members.values(), stem)
     return senses

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Callable
 from itertools import chain
 from unicodedata import normalize
 
@@ -20,6 +21,8 @@ _POINT_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
 _ANY_NUMBER = re.compile(
     "|".join(form.pattern for form in (_NUMBER, _COMMA_THOUSANDS, _POINT_THOUSANDS)), re.IGNORECASE
 )
+
+_ALL_ONES = str.maketrans("23456789", "1" * 8)
 
 
 def is_number(cell: str) -> bool:
@@ -53,13 +56,22 @@ def read_numbers(table: Table, name: str) -> np.ndarray:
     marks = _decimal_marks(cells)
     if not marks and any("," in cell or "." in cell for cell in cells):
         marks = set(chain(*map(_decimal_marks, table.columns.values())))
-    values = {cell: _value(_plain(cell), marks) for cell in set(cells)}
-    for index in (index for index, cell in enumerate(cells) if values[cell] is None):
-        raise InputError(
-            f"{table.place(index)} has {cells[index]!r} in the column {name!r}, which could have "
-            "decimals or thousands. Write the numbers with a decimal point and no separators."
-        )
-    return np.array([values[cell] for cell in cells], float)
+    forms = _forms(cells)
+    readers = {form: _reader(_plain(form), marks) for form in set(forms)}
+    values = []
+    for index, (cell, form) in enumerate(zip(cells, forms, strict=True)):
+        if (reader := readers[form]) is None:
+            raise InputError(
+                f"{table.place(index)} has {cell!r} in the column {name!r}, which could have "
+                "decimals or thousands. Write the numbers with a decimal point and no separators."
+            )
+        values.append(reader(_plain(cell)))
+    return np.array(values, float)
+
+
+def _forms(cells: list[str]) -> list[str]:
+    """Cells that differ only in their digits from 1 to 9 have one form, which is judged once."""
+    return "\0".join(cells).translate(_ALL_ONES).split("\0")[: len(cells)]
 
 
 def _plain(cell: str) -> str:
@@ -68,38 +80,39 @@ def _plain(cell: str) -> str:
 
 
 def _odd_cells(cells: list[str]) -> list[int]:
-    odd = {cell for cell in set(cells) if not (is_number(cell) or _MISSING.fullmatch(cell))}
-    return [index for index, cell in enumerate(cells) if cell in odd]
+    forms = _forms(cells)
+    odd = {form for form in set(forms) if not (is_number(form) or _MISSING.fullmatch(form))}
+    return [index for index, form in enumerate(forms) if form in odd]
 
 
 def _decimal_marks(cells: list[str]) -> set[str]:
     """The marks that are surely decimal marks in a column of numbers, as in 4.25 or 1,200,000."""
     marks = set()
-    for cell in map(_plain, set(cells)):
-        if _COMMA_THOUSANDS.fullmatch(cell):
-            marks |= set() if _NUMBER.fullmatch(cell) else {"."}
-        elif _POINT_THOUSANDS.fullmatch(cell):
-            marks |= set() if _NUMBER.fullmatch(cell) else {","}
-        elif _NUMBER.fullmatch(cell):
-            marks |= set(cell) & set(".,")
-        elif not _MISSING.fullmatch(cell):
+    for form in map(_plain, set(_forms(cells))):
+        if _COMMA_THOUSANDS.fullmatch(form):
+            marks |= set() if _NUMBER.fullmatch(form) else {"."}
+        elif _POINT_THOUSANDS.fullmatch(form):
+            marks |= set() if _NUMBER.fullmatch(form) else {","}
+        elif _NUMBER.fullmatch(form):
+            marks |= set(form) & set(".,")
+        elif not _MISSING.fullmatch(form):
             return set()
     return marks
 
 
-def _value(cell: str, marks: set[str]) -> float | None:
-    """The number, or None if the decimal marks in use leave it in doubt."""
-    if _MISSING.fullmatch(cell):
-        return np.nan
-    is_in_doubt = bool(_NUMBER.fullmatch(cell))
-    if _COMMA_THOUSANDS.fullmatch(cell):
+def _reader(form: str, marks: set[str]) -> Callable[[str], float] | None:
+    """What reads numbers of this form, or None if the decimal marks in use leave that in doubt."""
+    if _MISSING.fullmatch(form):
+        return lambda _: np.nan
+    is_in_doubt = bool(_NUMBER.fullmatch(form))
+    if _COMMA_THOUSANDS.fullmatch(form):
         if not is_in_doubt or marks == {"."}:
-            return float(cell.replace(",", ""))
+            return lambda cell: float(cell.replace(",", ""))
         if marks != {","}:
             return None
-    elif _POINT_THOUSANDS.fullmatch(cell):
+    elif _POINT_THOUSANDS.fullmatch(form):
         if not is_in_doubt:
-            return float(cell.replace(".", "").replace(",", "."))
+            return lambda cell: float(cell.replace(".", "").replace(",", "."))
         if "," in marks:
             return None
-    return float(cell.replace(",", "."))
+    return lambda cell: float(cell.replace(",", "."))

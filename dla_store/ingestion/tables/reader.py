@@ -22,6 +22,9 @@ __all__ = ["SPREADSHEETS", "Table", "find_table", "headless_table", "read_table"
 log = logging.getLogger(__name__)
 
 _MAX_TITLE_ROWS = 20
+# The header of a lone column: R's and pandas's own, or one that a capital sets off from the words.
+_AUTOMATIC_HEADER = re.compile(r"x|V1|0|words")
+_USUAL_HEADER = re.compile(r"(word|concept|item|label|lemma|name|noun|object|term)s?|stimul(us|i)")
 
 # Takes a row that may be the header, and gives the position of each column by its name.
 Naming = Callable[[list[str]], dict[str, int]]
@@ -139,21 +142,26 @@ def _has_row_names(split: Split, header: list[str], rows: list[Row], key: str) -
 
 
 def _by_row_names(file: File, name: str, headers: Mapping[str, str]) -> Table | None:
-    """The table whose first column has no header, and holds names rather than numbers."""
+    """The table whose first column has no header. It holds the items, or numbers a lone column."""
     split = likeliest_split(file)
     if len(split.head) < 2:
         return None
     (_, header), *rows = split.head
     if _has_row_names(split, header, rows, name):
         header = ["", *header]
-    if header[0] or not all(row.cells[0] for row in rows) or rows[0].cells[0].isdigit():
+    if header[0] or not all(row.cells[0] for row in rows):
         return None
-    header = [name, *header[1:]]
+    if not rows[0].cells[0].isdigit():
+        header = [name, *header[1:]]
+    elif len(header) == 2 and _AUTOMATIC_HEADER.fullmatch(header[1]):
+        header = ["", name]
+    else:
+        return None
     return _table(file, header, _positions(header, [name], headers), split.rows(file)[1:])
 
 
 def _bare_list(file: File, name: str) -> Table | None:
-    """An item a row, if no separator gives any row two cells."""
+    """An item a row, but for `#` comments, if no separator gives any row two cells."""
     ways = [split for split in splits(file) if split.separator != " "]
     lists = [split.rows(file) for split in ways if all(_filled(row) == 1 for row in split.head)]
     if len(lists) < len(ways) or any(_filled(row) > 1 for rows in lists for row in rows):
@@ -162,8 +170,18 @@ def _bare_list(file: File, name: str) -> Table | None:
         lists.sort(key=lambda rows: sum(len("".join(row.cells)) for row in rows))
     elif len(lists) > 1:
         log.warning("%s has several sheets. Only the first was read.", file)
-    items = ["".join(row.cells) for row in lists[0]]
-    return Table(file, {name: items}, [row.number for row in lists[0]])
+    items = {number: "".join(cells) for number, cells in lists[0] if not cells[0].startswith("# ")}
+    if _has_header(list(items.values())):
+        log.info("%s starts with %r, which was read as a header.", file, items.pop(min(items)))
+    return Table(file, {name: list(items.values())}, list(items))
+
+
+def _has_header(items: list[str]) -> bool:
+    if len(items) < 2 or all(len(item) < 3 for item in items):  # letters may be the very items
+        return False
+    is_set_off = items[0][0].isupper() and not items[1][0].isupper()
+    is_usual = is_set_off and _USUAL_HEADER.fullmatch(items[0].lower())
+    return bool(is_usual or _AUTOMATIC_HEADER.fullmatch(items[0]))
 
 
 def _table(file: File, header: list[str], positions: Mapping[str, int], rows: list[Row]) -> Table:

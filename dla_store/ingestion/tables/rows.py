@@ -15,7 +15,6 @@ from dla_store.ingestion.files.file import File
 
 MAX_TABLE_BYTES = 256 << 20
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
-_SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD = 1000
 _NO_ROW = re.compile(r"(\Asep=.|^```\w*)[ \t]*$", re.MULTILINE)  # Excel's hint, Markdown's fence
@@ -31,7 +30,7 @@ class Split:
     """The rows that are not empty, by one separator or on one sheet. Most are split on demand."""
 
     def __init__(self, grid: Iterable[list[str]], separator: str = "", quoted: bool = False):
-        stripped = (Row(n, [cell.strip() for cell in row]) for n, row in enumerate(grid, 1))
+        stripped = (Row(n, list(map(str.strip, row))) for n, row in enumerate(grid, 1))
         self._rest = (row for row in stripped if any(row.cells))
         self.head = list(islice(self._rest, _HEAD))
         self.separator, self.starts_with_quote = separator, quoted
@@ -52,9 +51,10 @@ class Split:
     def _has_stray_quote(self, row: Row, width: int) -> bool:
         """A cell may hold line breaks, but not lines that are whole rows."""
         text = self.separator.join(row.cells)
+        if _END in text or "\n" not in text:
+            return _END in text
         lines = list(filter(None, text.split("\n")))
-        are_rows = len(lines) > 1 and all(s.count(self.separator) >= width - 1 for s in lines)
-        return are_rows or _END in text
+        return len(lines) > 1 and all(line.count(self.separator) >= width - 1 for line in lines)
 
 
 def read_text(file: File) -> str:
@@ -82,9 +82,8 @@ def splits(file: File) -> list[Split]:
             ) from None
     text = _NO_ROW.sub("", re.sub("\r\n?", "\n", read_text(file)))
     lines = [f"{line}\n" for line in text.split("\n")]
-    spaced, *others = (
-        Split(_records(lines, mark), mark, text.startswith('"')) for mark in " " + _SEPARATORS
-    )
+    marks = [" ", ",", *(mark for mark in ";\t|" if mark in text)]
+    spaced, *others = (Split(_records(lines, mark), mark, text.startswith('"')) for mark in marks)
     others.sort(key=lambda split: -split.fit)
     # Words hold spaces too, so spaces separate cells only where nothing else does.
     return [*others, spaced] if spaced.fit > 0.5 >= others[0].fit else others

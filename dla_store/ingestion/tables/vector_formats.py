@@ -66,7 +66,8 @@ def entries(file: File, word_file: File | None = None) -> Iterator[Entry]:
             raise InputError(f"{file} has the line ends of old Macs. Save it with those of Unix.")
         if not 2 <= width <= _LONGEST_LINE:
             raise InputError(
-                f"{file}, line 1, holds no word vector. Give a word and its numbers on each line."
+                f"{file}, line 1, holds no word vector. Give a word and its numbers on each line, "
+                "a .csv table, word2vec's .bin, or a .npy array with its words beside it."
             )
         lines = iter(partial(stream.readline, _LONGEST_LINE), b"")
         if is_binary:
@@ -168,4 +169,7 @@ def _naming(cells: list[str]) -> dict[str, int]:
     is_header = len(labels) > 1 and (labels in numbered or not any(map(is_number, labels)))
     if word is None and is_header and labels not in numbered:
         word = dimensions.pop("0")
+    # Beside d1, d2 and d3, a column such as `frequency` is no dimension.
+    series = {key: at for key, at in dimensions.items() if names[at][-1].isdigit()}
+    dimensions = series if len(series) > 1 else dimensions
     return {"word": word, **dimensions} if is_header and word is not None else {}

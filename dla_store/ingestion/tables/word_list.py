@@ -24,6 +24,12 @@ _MISSING = re.compile(r"NA|N/A|n/a|<NA>|NaN|NULL|#N/A|[-–—]")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|sd)\W*")
 _LIST_SEPARATOR = re.compile(r"[,;|](?![^(]*\))")
 _MAX_WORD_LENGTH = 80
+# By --homonyms: how many of a word's rows are kept, and how to say so.
+_SETTLING = {
+    "drop": (0, "are left out"),
+    "first": (1, "take the first"),
+    "merge": (None, "have them merged"),
+}
 
 
 def read_word_list(
@@ -31,7 +37,8 @@ def read_word_list(
 ) -> xr.Dataset:
     """A dataset with the words, sorted, as its `word` coordinate, and other columns beside it.
 
-    `homonyms` settles a word that has several different rows: drop, first or merge.
+    `homonyms` settles a word that has several different rows: drop, first or merge. If each row
+    has its own folder, the word plainly has several senses, and drop is the default.
     """
     table = read_table(one_file(path), ["word"], headers)
     words = list(map(label, table.columns["word"]))
@@ -40,11 +47,13 @@ def read_word_list(
             cause = "a word too long to be one" if word else "no word"
             raise InputError(f"{table.place(index)} has {cause}. Correct or remove the row.")
     columns = {name: _typed(table, name) for name in table.columns if name != "word"}
-    if words and _SUMMARY.fullmatch(words[-1]) and any(v.dtype == float for v in columns.values()):
-        raise InputError(
-            f"{table.place(-1)} has {words[-1]!r}, which seems to sum up the rows above. Remove "
-            "it or, if it is one of your words, move it up."
-        )
+    has_numbers = np.isfinite([v for v in columns.values() if v.dtype == float]).any(axis=0)
+    for last in np.flatnonzero(has_numbers)[-1:].tolist():
+        if _SUMMARY.fullmatch(words[last]):
+            raise InputError(
+                f"{table.place(last)} has {words[last]!r}, which seems to sum up the rows above. "
+                "Remove it or, if it is one of your words, move it up."
+            )
     rows = _rows_by_word(table, words, columns, homonyms)
     if not rows:
         raise InputError(f"{table.file} lists no words. Give one word a line, or a `word` column.")
@@ -92,9 +101,11 @@ def tidied(words: xr.Dataset) -> xr.Dataset:
         for name, column in words.coords.items()
         if name != "word" and column.dtype != float
     }
-    if "category" in columns:
-        cells = ["" if _MISSING.fullmatch(c.upper()) else label(c) for c in columns["category"]]
-        first = [_LIST_SEPARATOR.split(cell.lstrip(",;| "))[0].strip() for cell in cells]
+    if given := columns.get("category"):
+        labels = {c: "" if _MISSING.fullmatch(c.upper()) else label(c) for c in set(given)}
+        firsts = {c: _LIST_SEPARATOR.split(c.lstrip(",;| "))[0].strip() for c in labels.values()}
+        cells = [labels[cell] for cell in given]
+        first = [firsts[cell] for cell in cells]
         columns["category"] = spelled_alike(first)
         if first != cells:
             columns.setdefault("all_categories", spelled_alike(cells))
@@ -134,13 +145,7 @@ def with_columns(dataset: xr.Dataset, words: xr.Dataset) -> xr.Dataset:
 def near_spellings(word: str, choices: Iterable[str]) -> str:
     """The choices that are spelled most like a word that was not found, or nothing."""
     near = process.extract(word, choices, scorer=fuzz.ratio, limit=3, score_cutoff=75)
-    return f"near {', '.join(match for match, *_ in near)}" if near else ""
-
-
-def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
-    """As `read_numbers`, for cells whose header is the file's first row."""
-    table = Table(file, {name: cells}, list(range(2, len(cells) + 2)))
-    return read_numbers(table, name) if must_be_numbers else _typed(table, name)
+    return f"near {', '.join(dict.fromkeys(match for match, *_ in near))}" if near else ""
 
 
 def _blank(values: np.ndarray) -> float | str:
@@ -161,26 +166,32 @@ def _rows_by_word(
     table: Table, words: list[str], columns: Mapping[str, np.ndarray], homonyms: str | None
 ) -> dict[str, list[int]]:
     """The positions of the rows that count for each word, with the words sorted."""
-    distinct: dict[str, dict[tuple[str, ...], int]] = {}
+    positions: dict[str, list[int]] = {}
     for index, word in enumerate(words):
-        content = tuple(str(values[index]) for values in columns.values())
-        distinct.setdefault(identity(word), {}).setdefault(content, index)
-    rows = {words[min(own.values())]: list(own.values()) for own in distinct.values()}
+        positions.setdefault(identity(word), []).append(index)
+    rows = {words[own[0]]: own for own in positions.values()}
+    for own in (own for own in rows.values() if len(own) > 1):  # a repeated row counts once
+        contents = {tuple(str(values[i]) for values in columns.values()): i for i in own[::-1]}
+        own[:] = sorted(contents.values())
     if shared := [word for word, own in rows.items() if len(own) > 1]:
         cases = [
             f"{word} (rows {', '.join(str(table.row_numbers[index]) for index in rows[word])})"
             for word in shared
         ]
-        if homonyms is None:
+        folders = columns.get("folder", np.zeros(len(words)))
+        if not homonyms and any(len(set(folders[rows[word]])) < len(rows[word]) for word in shared):
             raise InputError(
                 f"{table.file} lists some words again with other values: {some(cases)}. Keep one "
                 "row for each, or add --homonyms first (use its first row), drop (leave the word "
                 "out) or merge (pool its folders)."
             )
-        log.warning("--homonyms %s settled these words: %s.", homonyms, some(cases, 40))
-        kept = {"drop": 0, "first": 1, "merge": None}[homonyms]
+        kept, outcome = _SETTLING[homonyms or "drop"]
+        log.warning(
+            "Words with several rows %s (--homonyms %s): %s.",
+            *(outcome, homonyms or "first or merge would keep them", some(cases, 40)),
+        )
         rows |= {word: rows[word][:kept] for word in shared}
-    return {word: own for word, own in sorted(rows.items()) if own}
+    return {word: rows[word] for word in sorted(rows) if rows[word]}
 
 
 def _merged(name: str, values: np.ndarray, rows: Mapping[str, list[int]]) -> np.ndarray:
@@ -191,3 +202,9 @@ def _merged(name: str, values: np.ndarray, rows: Mapping[str, list[int]]) -> np.
             folders = dict.fromkeys(str(folder or word) for folder in values[own])
             merged[position] = "|".join(folders) if name == "folder" else _blank(values)
     return merged
+
+
+def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
+    """As `read_numbers`, for cells whose header is the file's first row."""
+    table = Table(file, {name: cells}, list(range(2, len(cells) + 2)))
+    return read_numbers(table, name) if must_be_numbers else _typed(table, name)

@@ -86,8 +86,10 @@ def _is_fragment(spelling: str) -> bool:
 def _numbers(file: File, entry: Entry) -> np.ndarray:
     values = entry.values
     try:
+        if isinstance(values, bytes):
+            return np.loadtxt([values], np.float32, comments=None)
         with np.errstate(over="ignore"):
-            return np.array(values.split() if isinstance(values, bytes) else values, np.float32)
+            return np.array(values, np.float32)
     except ValueError:
         raise _not_numbers(file, entry) from None
 

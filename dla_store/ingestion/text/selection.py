@@ -3,6 +3,7 @@
 Files are judged by their names, then against each other, and last by how they start.
 """
 
+import csv
 import hashlib
 import mimetypes
 import re
@@ -18,6 +19,7 @@ from dla_store.ingestion.files.file import File, plain_name
 from dla_store.ingestion.files.listing import is_clutter
 from dla_store.ingestion.text.formats import FORMATS
 from dla_store.ingestion.text.formats.base import NotCorpusError
+from dla_store.ingestion.text.formats.plain import TAG
 from dla_store.ingestion.text.tokens import LEMMA_MARK
 from dla_store.settings import Ingest
 from dla_store.store.remarks import Remark
@@ -45,7 +47,13 @@ _CELL = re.compile(r"[^\s,;|\"]+")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?%?")
 _ID_AND_LABEL = re.compile(r"[\w./-]*\d[\w./-]* [^\W\d]+")
 _NOUN_TAG = re.compile(r"(?i:nn(s|ps?|[012])?|nps?|np[01]|nc)|N|NOUN|PROPN|SUBST")
-_TAGGED_WORD = re.compile(r"\S+[/_|]([A-Za-z][\w$*+-]{0,15}|[^\w\s]{1,4}|-[A-Z]+-)")
+_TAGGED_WORD = re.compile(
+    r"\S+?[/_|](([A-Za-z][\w$*+-]{0,15}|[^\w\s]{1,4}|-[A-Z]+-)([/|][^\s/|]+)?)"
+)
+_BETWEEN_FIELDS = re.compile(r"[/_|]")
+_TREE = re.compile(r"\(\s*(\(|[A-Z]+\b).*?\((NNS?|NNPS?|N|NOUN) [^\s()]+\)", re.DOTALL)
+_CSV_HEADER = re.compile(r'("?\w*"?[,;])+"?\w+"?')
+_PATH = re.compile(r"[!-~]*\w[./]\w[!-~]*")  # of a file, or on the web
 _NUMBERED_SENTENCE = re.compile(r"\d+\t[^\t ]+( +[^\t ]+){2,}")
 _SENTENCE = re.compile(r"( [^\t ]+){5}| [^\t ]* ?[.!?](\t|$)")  # a cell of six words, or a stop
 _ONE_WORD, _FEWEST_LISTED = re.compile(r"[\w'-]{1,30}"), 10
@@ -150,8 +158,9 @@ def _copies_in_other_formats(texts: list[Segment], settings: Ingest) -> Reasons:
                 best = process.extractOne(
                     letters, kept, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS
                 )
-                # A much smaller file is only an excerpt.
-                if letters and best and 10 * best[2].size >= text.file.size:
+                # A much smaller file is only an excerpt, unless all the text was compared.
+                is_short = len(letters) < _OPENING_LETTERS
+                if letters and best and (is_short or 10 * best[2].size >= text.file.size):
                     yield text, f"a second copy: of {best[2].name}"
             kept |= {text.file: letters for text, letters in own.items()}
 
@@ -209,24 +218,32 @@ def format_by_content(file: File, settings: Ingest) -> str:
             f"{file} is named as plain text, but starts like {other}. Say which it is, with "
             f"--format {other} or --format text."
         )
-    if _is_tagged(opening):
-        return "tagged"
-    lines = opening.splitlines()
+    if tags := _tags(opening):
+        if 2 * sum(map(bool, map(_BETWEEN_FIELDS.search, tags))) <= len(tags):
+            return "tagged"
+        if not settings.format:
+            raise InputError(
+                f"{file} is tagged text with three fields a word, as in otters/NNS/otter. Keep "
+                "only the word and its tag, or give CoNLL-U."
+            )
+    if not settings.format and _TREE.match(opening):
+        raise InputError(f"{file} holds parse trees. Keep only their words, or give CoNLL-U.")
     # The last line may be cut, and comments and XML's tags are no rows.
-    lines = lines[: -1 if len(opening) > _OPENING_BYTES // 4 else None]
-    if len(lines) < 2:
-        return "text"
+    lines = opening.splitlines()[: -1 if len(opening) > _OPENING_BYTES // 4 else None]
     rows = [line.strip() for line in lines if line.strip() and line[0] not in "#<"]
-    return _format_of_rows(file, rows, settings) if len(rows) > 1 else "text"
+    name = _format_of_rows(file, rows, settings) if len(rows) > 1 else "text"
+    return "markup" if name == "text" and not settings.format and TAG.match(opening) else name
 
 
-def _is_tagged(opening: str) -> bool:
-    """Whether it runs `The/at otter/nn` or `The_DT otter_NN`."""
+def _tags(opening: str) -> list[str]:
+    """What follows each word, if it runs `The/at otter/nn` or `The_DT otter_NN`."""
     if "/" not in opening and "_" not in opening and "|" not in opening:
-        return False
+        return []
     words = [word for word in opening.split() if word.strip("[]=")]  # these mark phrases
     tags = [found[1] for found in map(_TAGGED_WORD.fullmatch, words) if found]
-    return len(tags) >= max(2, 0.8 * len(words)) and any(map(_NOUN_TAG.fullmatch, tags))
+    fields = (field for tag in tags for field in _BETWEEN_FIELDS.split(tag))
+    is_tagged = len(tags) >= max(2, 0.8 * len(words)) and any(map(_NOUN_TAG.fullmatch, fields))
+    return tags if is_tagged else []
 
 
 def _format_of_rows(file: File, rows: list[str], settings: Ingest) -> str:
@@ -247,11 +264,11 @@ def _format_of_rows(file: File, rows: list[str], settings: Ingest) -> str:
                 f"{file} is tagged text in columns, a word a line. If it is CoNLL-U, give --format "
                 "conllu. Otherwise convert it to that, or keep only its column of words."
             )
-    if has_tabs and 2 * sum(bool(_SENTENCE.search(row)) for row in rows) >= len(rows):
+    if (has_tabs or _is_csv(rows)) and 2 * sum(map(bool, map(_SENTENCE.search, rows))) >= len(rows):
         if settings.format:
             return "text"
         raise InputError(
-            f"{file} has text in columns between tabs. Keep only the text's column, or give "
+            f"{file} has text in columns. Keep only the text's column, or give "
             "--format text to read every column as text."
         )
     is_labels = len(rows) > 2 and _mostly(rows, _ID_AND_LABEL.fullmatch)
@@ -259,7 +276,16 @@ def _format_of_rows(file: File, rows: list[str], settings: Ingest) -> str:
         raise NotCorpusError("a table, not prose")
     if len(set(rows)) == len(rows) >= _FEWEST_LISTED and _mostly(rows, _ONE_WORD.fullmatch):
         raise NotCorpusError("a list of words, not prose")
+    if _PATH.fullmatch(rows[0]) and _mostly(rows, _PATH.fullmatch):
+        raise NotCorpusError("a list of files or addresses, not prose")
     return "text"
+
+
+def _is_csv(rows: list[str]) -> bool:
+    if not _CSV_HEADER.fullmatch(rows[0]):
+        return False
+    records = list(csv.reader(rows, delimiter="," if "," in rows[0] else ";"))
+    return _mostly(records, lambda record: len(record) == len(records[0]))
 
 
 def _mostly(rows: Sequence[Row], test: Callable[[Row], object]) -> bool:

@@ -11,5 +11,6 @@ FORMATS = {
     "parquet": parquet.FORMAT,
     "tagged": plain.TAGGED,
     "numbered": plain.NUMBERED,
+    "markup": plain.MARKED_UP,
     "text": plain.FORMAT,
 }

@@ -71,7 +71,8 @@ def numbered_lines(file: File, settings: Ingest) -> Iterator[tuple[int, str]]:
 
 
 def no_text_column(column: str, others: Iterable[str]) -> NotCorpusError:
-    found = f": it has {some(names)}" if (names := list(others)) else ""
+    names = [name for name in others if name != column]
+    found = f": it has {some(names)}" if names else ""
     return NotCorpusError(f"without text under --text-column {column}{found}")
 
 

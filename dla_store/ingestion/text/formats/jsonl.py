@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from dla_store.errors import InputError
@@ -15,12 +16,16 @@ from dla_store.ingestion.text.formats.base import (
 )
 from dla_store.settings import Ingest
 
+_RECORDS_TRIED = 10  # before a file is taken to hold something other than text
+
 
 def read(file: File, settings: Ingest) -> Iterator[str]:
-    column = settings.text_column
-    for index, (record, place) in enumerate(_records(file, settings)):
-        if index == 0 and not _has_text(record, column):
-            raise no_text_column(column, record if isinstance(record, dict) else [])
+    column, records = settings.text_column, _records(file, settings)
+    opening = list(islice(records, _RECORDS_TRIED))
+    if opening and not any(_has_text(record, column) for record, _ in opening):
+        first = opening[0][0]
+        raise no_text_column(column, first if isinstance(first, dict) else [])
+    for record, place in chain(opening, records):
         yield text_of(record, column, file, place) + END_OF_DOCUMENT
 
 

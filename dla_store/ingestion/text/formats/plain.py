@@ -1,19 +1,21 @@
 """Plain text, in which a blank line ends a document."""
 
+import html
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from dla_store.errors import InputError
 from dla_store.ingestion.files.file import File
-from dla_store.ingestion.text.formats.base import Format, decoded
+from dla_store.ingestion.text.formats.base import Format, decoded, numbered_lines
 from dla_store.settings import Ingest
 
 BLOCK = 1 << 18
 MAX_WITHOUT_SPACE = 4 << 20
-# A cut where white space ends splits neither a word nor a blank line.
-_FIRST_CUT = re.compile(rb"[ \t\r\n\f\v](?=[^ \t\r\n\f\v])")
+# A cut where white space ends splits neither a word nor a blank line. Nor may it split a tag.
+_FIRST_CUT = re.compile(rb"[ \t\r\n\f\v](?=[^ \t\r\n\f\v])(?![^<>\n]{0,500}>)")
 _LAST_CUT = re.compile(r"(?s:.*)[ \t\n\f\v](?=[^ \t\n\f\v])")
+TAG = re.compile(r"</?[A-Za-z][\w:.-]*(\s[^<>\n]*)?/?>")
 
 
 def read(file: File, settings: Ingest) -> Iterator[str]:
@@ -61,8 +63,15 @@ def _without(markup: str) -> Format:
     return Format(lambda file, settings: map(remove, read(file, settings)))
 
 
+def _read_marked_up(file: File, settings: Ingest) -> Iterator[str]:
+    """A tag becomes a stop, so that a line of tags alone ends no document."""
+    return (html.unescape(TAG.sub(" . ", line)) for _, line in numbered_lines(file, settings))
+
+
 FORMAT = Format(read, names=r".*\.te?xt|[^.]+")
 # `otter/nn` or `otter_NN`. The Penn Treebank's `'s/POS` and `-LRB-/-LRB-` are no words.
 TAGGED = _without(r"(?<!\S)'s[/_|]POS\b|(?<!\S)-[LR][RSC]B-|(?<=\S)[/_|][^\s/_|]+(?!\S)")
 # A number and a tab before each sentence, as in the Leipzig corpora.
 NUMBERED = _without(r"^\d+\t")
+# Text between tags, such as `<s>`, `<text id="1">` or `<w NN1>`.
+MARKED_UP = Format(_read_marked_up)
