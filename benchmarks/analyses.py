@@ -3,12 +3,12 @@
 import itertools
 
 import numpy as np
+from dla_store.distance import graphs
+from dla_store.distance.measures import hypernyms
 
 import dla_store
 from benchmarks import data
 from benchmarks.measure import against, call, cli, row
-from dla_store.distance import graphs
-from dla_store.distance.measures import hypernyms
 from dla_store.ingestion.wordnet import hierarchy
 from dla_store.ingestion.wordnet.database import open_wordnet
 from tests.helpers import REAL, matrices, read

@@ -6,7 +6,6 @@ A word is a point in a space of traits. Its use and each of its photos are noisy
 import dask
 import numpy as np
 import xarray as xr
-
 from dla_store.distance.photos import PhotoSets, compare
 from dla_store.distance.vectors import unit_rows
 from dla_store.stats import graphs, inference

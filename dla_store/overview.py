@@ -23,7 +23,9 @@ def overview(store: Store) -> xr.Dataset:
         {
             dimension: length
             for array in members.values()
-            for dimension, length in zip(array["dimension_names"], array["shape"], strict=True)
+            for dimension, length in zip(
+                array.get("dimension_names") or (), array["shape"], strict=True
+            )
             if dimension not in KINDS.values()
         }
         for members in arrays.values()

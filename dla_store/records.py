@@ -1,21 +1,22 @@
 """Results as flat records, for `--json`, CSV files and printed tables."""
 
-import csv
-import io
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from dla_store.store.schema import SYSTEM
+from dla_store import table_files
 
 Record = dict[str, Any]
 
-CONDITION = (*SYSTEM, "known", "rivals", "n_words")
+_NAMES = ("measure", "features", "algorithm")
+CONDITION = (*_NAMES, "known", "rivals", "n_words")
 _LEADING = ("kind", "store", "word_set", "task", *CONDITION)
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# `matching` sees the unpaired words and appearances too, which the paper's learners do not.
+OTHER_PROTOCOL = "unpaired items seen (not the paper's)"
 
 
 def records(dataset: xr.Dataset, names: Sequence[str], **constants: Any) -> list[Record]:
@@ -30,6 +31,8 @@ def records(dataset: xr.Dataset, names: Sequence[str], **constants: Any) -> list
         if values[names[0]] is not None:
             place = {name: labels[name][i] for name, i in zip(labels, index, strict=True)}
             record = {**constants, **place, **values}
+            if record.get("algorithm") == "matching":
+                record["protocol"] = OTHER_PROTOCOL
             found.append({key: record[key] for key in _LEADING if key in record} | record)
     return found
 
@@ -45,16 +48,10 @@ def shown(name: str) -> str:
 
 
 def as_csv(rows: Sequence[Record]) -> bytes:
-    """With a byte-order mark, for Excel's sake, and with no text that it would run as a formula."""
-    text = io.StringIO()
-    writer = csv.writer(text)
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    lines: list[list[Any]] = [columns, *([row.get(key) for key in columns] for row in rows)]
-    for cells in lines:
-        writer.writerow(
-            [f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in cells]
-        )
-    return text.getvalue().encode("utf-8-sig")
+    return table_files.as_csv(
+        pd.DataFrame([[r.get(k) for k in columns] for r in rows], None, columns, object)
+    )
 
 
 def _curve(result: xr.Dataset, *names: str, **constants: Any) -> list[Record]:
@@ -68,14 +65,14 @@ def evaluate(result: xr.Dataset) -> list[Record]:
 
 def bootstrap(result: xr.Dataset) -> list[Record]:
     names = ("low", "high", "replicate_mean", "degenerate", "n_words")
-    return _curve(result, *names, kind="accuracy") + _differences(result)
+    return _curve(result, *names, kind="accuracy") + differences(result)
 
 
-def _differences(result: xr.Dataset) -> list[Record]:
+def differences(result: xr.Dataset) -> list[Record]:
     """`first` and `second` name what the two sides do not share with every other."""
     if "difference" not in result:
         return []
-    keys = [key for key in ("store", *SYSTEM) if key in result.dims]
+    keys = [key for key in ("store", *_NAMES, "model") if f"first_{key}" in result.coords]
     shared = {key: result[key].item() for key in keys if result.sizes[key] == 1}
     sides = {
         side: ("pair", [" ".join(names) for names in zip(*columns, strict=True)])
@@ -85,6 +82,9 @@ def _differences(result: xr.Dataset) -> list[Record]:
     pairs = result[["difference", "difference_low", "difference_high"]].assign(sides)
     pairs = pairs.rename(difference_low="low", difference_high="high")
     rows = records(pairs, ["difference", "low", "high", *sides], kind="difference", **shared)
+    for row in rows:
+        if "matching" in f"{row['first']} {row['second']}".split():
+            row["protocol"] = OTHER_PROTOCOL
     return [
         {key: row[key] for key in ("kind", *sides)} | {k: v for k, v in row.items() if k != "pair"}
         for row in rows
@@ -92,26 +92,28 @@ def _differences(result: xr.Dataset) -> list[Record]:
 
 
 def permute(result: xr.Dataset) -> list[Record]:
-    return _curve(result, "null_mean", "null_sd", "p_value")
+    return _curve(result, "null_mean", "null_sd", "p_value", "p_corrected")
 
 
 def breakdown(result: xr.Dataset) -> list[Record]:
-    words = result.reset_coords(["word_category", "word_depth"])[
-        ["word_score", "word_category", "word_depth"]
-    ]
-    words = words.rename({name: str(name).removeprefix("word_") for name in words.data_vars})
-    rows = records(words, ["score", "category", "depth"], kind="word")
+    names = {f"word_{name}": name for name in ("score", "category", "depth")}
+    words = result.reset_coords(["word_category", "word_depth"])[list(names)].rename(names)
+    by_task = result["word_accuracy"].reset_coords(drop=True).to_dataset("task")
+    rows = records(
+        words.assign(by_task), ["score", *map(str, by_task), "category", "depth"], kind="word"
+    )
     rows.sort(key=lambda row: (*(row[key] for key in _LEADING if key in row), -row["score"]))
     for by in (by for by in ("category", "depth") if by in result.dims):
         names = {
             f"{by}_{name}": name
-            for name in ("mean", "low", "high", "p_value", "gap_low", "gap_high")
+            for name in ("mean", "low", "high", "p_value", "gap", "gap_p_value")
         }
         groups = result.rename(names | {f"{by}_size": "n_words"}).reset_coords("n_words")
         for row in records(groups, [*names.values(), "n_words"], kind=by):
-            low, high = row.pop("gap_low") or 0, row.pop("gap_high") or 0
-            versus = "above" if low > 0 else "below" if high < 0 else ""
-            rows.append(row | {"above_chance": row["p_value"] < 0.05, "versus_overall": versus})
+            gap, differs = row.pop("gap"), (row.pop("gap_p_value") or 1) < 0.05
+            above = None if row["p_value"] is None else row["p_value"] < 0.05
+            versus = ("above" if gap > 0 else "below") if differs else ""
+            rows.append(row | {"above_chance": above, "versus_overall": versus})
     if "slope" in result:
         fit = result.rename(slope_low="low", slope_high="high").reset_coords(
             ["n_fitted", "n_missing"]
@@ -143,6 +145,18 @@ def sweep(result: xr.DataTree) -> list[Record]:
 
 def align(result: xr.Dataset) -> list[Record]:
     names = ["value", "low", "high", "null_mean", "p_value"]
+    control = {"control": result.attrs["control"]} if result.attrs.get("control") else {}
+    rows = records(result, names, kind="score", n_words=result.attrs["n_words"], **control)
+    return rows + [row | control for row in differences(result)]
+
+
+def agree(result: xr.Dataset) -> list[Record]:
+    names = ["value", "low", "high", "n", "coverage", "ceiling"]
+    return records(result, names, kind="agreement") + differences(result)
+
+
+def rank(result: xr.Dataset) -> list[Record]:
+    names = ["top_1", "top_10", "top_100", "median_rank", "among"]
     return records(result, names, n_words=result.attrs["n_words"])
 
 

@@ -6,11 +6,15 @@ from functools import cache
 import dask
 import numpy as np
 import pytest
+from dla_store.distance import graphs, stages
+from dla_store.distance.measures import MEASURES, hypernyms, ngd, svd
+from dla_store.trials import graphs as trial_graphs
+from dla_store.trials.design import Design, Point
+from dla_store.trials.matrices import StoredMatrix
+from dla_store.trials.system import System
 
 import dla_store
 from dla_store import InputError
-from dla_store.distance import graphs, stages
-from dla_store.distance.measures import MEASURES, hypernyms, ngd, svd
 from dla_store.ingestion.coals import counting
 from dla_store.ingestion.coals.language import function_words
 from dla_store.ingestion.features import base
@@ -23,10 +27,6 @@ from dla_store.settings import Measures
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.store.scratch import Scratch
-from dla_store.trials import graphs as trial_graphs
-from dla_store.trials.design import Design, Point
-from dla_store.trials.matrices import StoredMatrix
-from dla_store.trials.system import System
 from tests import literal, plain
 from tests.helpers import photo_sets, read, remarks, write
 

@@ -5,15 +5,15 @@ import itertools
 import dask
 import numpy as np
 import pytest
+from dla_store.stats import alignment, curriculum, draws, graphs, resampler
+from dla_store.trials.design import Design
+from dla_store.trials.matrices import among
 from scipy import stats
 
 import dla_store
 from benchmarks import calibration
 from dla_store import InputError, records
 from dla_store.ingestion.features import base
-from dla_store.stats import alignment, curriculum, draws, graphs, resampler
-from dla_store.trials.design import Design
-from dla_store.trials.matrices import among
 from tests import literal, plain
 from tests.helpers import matrices, photo_sets, read, write, write_study
 from tests.test_trials import Study, oracle

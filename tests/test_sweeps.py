@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
+from dla_store.stats.sweep import photo_order
+from dla_store.trials.design import Purpose
 
 import dla_store
 from dla_store import InputError, records, synthetic
 from dla_store.ingestion.coals import counting
 from dla_store.ingestion.coals.text import Source, cut
-from dla_store.stats.sweep import photo_order
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
-from dla_store.trials.design import Purpose
 from tests import literal, plain
 from tests.helpers import matrices, photo_sets, read, stored_documents, write
 

@@ -2,6 +2,11 @@
 
 import numpy as np
 import pytest
+from dla_store.trials import kernels, scoring
+from dla_store.trials.algorithms import ALGORITHMS, ridge
+from dla_store.trials.algorithms.base import Study
+from dla_store.trials.design import Design, Point, Trials
+from dla_store.trials.matrices import among
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
@@ -9,11 +14,6 @@ from scipy.stats import chisquare
 
 import dla_store
 from dla_store import InputError
-from dla_store.trials import kernels, scoring
-from dla_store.trials.algorithms import ALGORITHMS, ridge
-from dla_store.trials.algorithms.base import Study
-from dla_store.trials.design import Design, Point, Trials
-from dla_store.trials.matrices import among
 from tests import literal, plain
 from tests.helpers import files_of, matrices, read, write
 

@@ -11,49 +11,33 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import click
 
-from dla_store import api, settings
+from dla_store import settings
 from dla_store.cli.options import options_of
 from dla_store.errors import InputError
 from dla_store.urls import redacted
+from dla_store.verbs import VERBS, Verb
 
 _NETWORK_LIBRARIES = ("botocore", "aiohttp", "distributed")
 
 
-@dataclass(frozen=True)
-class Command:
-    arguments: str  # as `--help` shows them: NAME, [OPTIONAL] or SEVERAL...
-    options: type[settings.Settings] = settings.Settings
-    computes: bool = True
-    # The functions of `records` and `tables` that present the result, if not the usual ones.
-    records: str = ""
-    table: str = "show"
-
-
-COMMANDS = {
-    "demo": Command("[DIR]", records="evaluate"),
-    "ingest": Command("STORE", settings.Ingest, records="info", table="show_datasets"),
-    "distances": Command("STORE", settings.Distances),
-    "evaluate": Command("STORE", settings.Evaluate),
-    "bootstrap": Command("STORE", settings.Bootstrap),
-    "permute": Command("STORE", settings.Permute),
-    "breakdown": Command("STORE", settings.Breakdown),
-    "curriculum": Command("STORE", settings.Curriculum),
-    "sweep": Command("STORE", settings.Sweep),
-    "compare": Command("STORE...", settings.Compare, records="bootstrap", table="show_comparison"),
-    "align": Command("STORE", settings.Align),
-    "neighbours": Command("STORE WORD", settings.Neighbours),
-    "identify": Command("STORE WORD CANDIDATE...", settings.Ask, records="ranking"),
-    "name": Command("STORE PHOTO...", settings.Name, records="ranking"),
-    "report": Command("STORE...", settings.Report),
-    "run": Command("PIPELINE", settings.Run, records="table"),
-    "info": Command("STORE", computes=False, table="show_info"),
-    "verify": Command("STORE", settings.Verify, records="table", table="show_faults"),
+# The functions of `records` and `tables` that present a result, if not the verb's own and `show`.
+_RECORDS = {
+    "demo": "evaluate",
+    "ingest": "info",
+    "compare": "bootstrap",
+    **dict.fromkeys(("identify", "name"), "ranking"),
+    **dict.fromkeys(("run", "verify", "remove"), "table"),
+}
+_TABLES = {
+    "ingest": "show_datasets",
+    "compare": "show_comparison",
+    "info": "show_info",
+    "verify": "show_faults",
 }
 
 
@@ -71,28 +55,27 @@ def main() -> None:
     """Measure how far the way words are used predicts how things look."""
 
 
-def _register(name: str, command: Command) -> None:
+def _register(name: str, verb: Verb) -> None:
     arguments = [
         click.Argument(
             [text.strip("[].").lower()], required=text[0] != "[", nargs=-1 if "..." in text else 1
         )
-        for text in command.arguments.split()
+        for text in str(verb.arguments).split()
     ]
     parameters = [
         *arguments,
-        *options_of(command.options),
+        *options_of(verb.settings),
         click.Option(["--json", "as_json"], is_flag=True, help="Print a list of flat records."),
         click.Option(["--csv"], metavar="FILE", help="Also save the records as a table."),
-        *(options_of(settings.Cluster) if command.computes else []),
+        *(options_of(settings.Cluster) if name != "info" else []),
     ]
-    summary = (getattr(api, name).__doc__ or "").split(" Returns")[0]
-    callback = partial(_run, name, command, [str(argument.name) for argument in arguments])
-    main.add_command(click.Command(name, params=parameters, callback=callback, help=summary))
+    callback = partial(_run, name, verb, [str(argument.name) for argument in arguments])
+    main.add_command(click.Command(name, params=parameters, callback=callback, help=verb.summary))
 
 
 def _run(
     name: str,
-    command: Command,
+    verb: Verb,
     positional: list[str],
     /,
     as_json: bool,
@@ -111,7 +94,7 @@ def _run(
         cluster = settings.Cluster.parse(
             {key: given.pop(key, None) for key in settings.Cluster.model_fields}
         )
-        command.options.parse(given)
+        verb.settings.parse(given)
         if csv and not os.path.isdir(os.path.dirname(os.path.abspath(csv))):
             raise InputError(f"The folder of {csv} does not exist. Make it, or choose another.")
 
@@ -121,15 +104,17 @@ def _run(
         from dla_store.store.location import Location
 
         stack.enter_context(cluster_on_demand(cluster))
-        rows = getattr(records, command.records or name)(getattr(api, name)(*arguments, **given))
+        result = verb.call(*arguments, **given)
+        rows = getattr(records, _RECORDS.get(name, name))(result)
         if as_json:
             print(json.dumps(rows, indent=1, allow_nan=False))
         else:
-            getattr(tables, command.table)(rows)
+            getattr(tables, _TABLES.get(name, "show"))(rows)
         if csv:
             Location.of(csv).write(records.as_csv(rows))
-    if name == "verify" and rows and not given.get("repair"):
-        _exit(1, "`dla-store verify --repair` drops what is faulty, so that it can be made again.")
+    if name == "verify" and rows and not result.attrs["repaired"]:
+        advice = "`dla-store verify --repair` rebuilds whatever can be made again."
+        _exit(1, "Some faults remain." if given.get("repair") else advice)
 
 
 @contextmanager
@@ -147,8 +132,6 @@ def _as_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise  # Click ends quietly
     except Exception as error:
-        if "checksum do not match" in str(error):
-            _exit(1, "Error: a file of the store is damaged. `dla-store verify` finds which.")
         origin = type(error).__module__.partition(".")[0]
         if isinstance(error, OSError | MemoryError) or origin in _NETWORK_LIBRARIES:
             _exit(1, f"Error: {type(error).__name__}: {error}. {again}")
@@ -168,5 +151,6 @@ def _exit(status: int, message: str) -> None:
     sys.exit(status)
 
 
-for _name, _command in COMMANDS.items():
-    _register(_name, _command)
+for _name, _verb in VERBS.items():
+    if _verb.arguments:
+        _register(_name, _verb)

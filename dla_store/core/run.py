@@ -1,19 +1,24 @@
 """Running graphs on the caller's scheduler, or on whatever the command line has set up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import dask.threaded
 from dask.base import get_scheduler
-from dask.delayed import Delayed
+from dask.callbacks import Callback
+from dask.delayed import Delayed, delayed
 from dask.optimization import cull
 from dask.typing import Key
-from dask.utils import ensure_dict
-from threadpoolctl import threadpool_limits
+from dask.utils import ensure_dict, format_time
+from threadpoolctl import ThreadpoolController
 
-from dla_store.core.tasks import in_one_piece, spans
+from dla_store.core.tasks import in_one_piece, spans, task
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -21,8 +26,54 @@ if TYPE_CHECKING:
 
     from dla_store.core.preflight import Place
 
+log = logging.getLogger(__name__)
+
 # Independent tasks are sent a few at a time, because their file lists can make one graph huge.
 _TASKS_A_SUBMISSION = 8
+_SECONDS_BETWEEN_REPORTS = 8.0
+
+# Is given the place of each result among those asked for, and its value, as soon as it is ready.
+OnResult = Callable[[int, Any], None]
+
+
+class _Progress:
+    """Logs how far some long work has got."""
+
+    def __init__(self, label: str, total: int) -> None:
+        self._label, self._total, self._done = label, total, 0
+        self._started = self._reported = time.monotonic()
+
+    def advance(self) -> None:
+        self._done, now = self._done + 1, time.monotonic()
+        if now - self._reported > _SECONDS_BETWEEN_REPORTS and self._done < self._total:
+            self._reported, share = now, self._done / self._total
+            left = format_time(round((now - self._started) * (1 / share - 1)) + 1).replace(
+                ".00", ""
+            )
+            log.info("%s: %d%% done, about %s left.", self._label, 100 * share, left)
+
+
+class _SingleThreadedBlas:
+    """Dask runs a task on each core, so BLAS threads would only compete. Graphs may overlap."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._libraries = cache(lambda: ThreadpoolController().select(user_api="blas"))
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = self._libraries().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_single_threaded_blas = _SingleThreadedBlas()
 
 
 class Runner:
@@ -37,53 +88,93 @@ class Runner:
         return owner if hasattr(owner, "scheduler_info") else None
 
     def track(self, label: str, finished: Iterator[Any], total: int) -> Iterator[Any]:
-        """A hook for showing progress."""
-        return finished
+        """Show progress, as a cluster's tasks finish."""
+        progress = _Progress(label, total)
+        for item in finished:
+            progress.advance()
+            yield item
 
     def require(self, location: "Place") -> None:
         """Have every worker show that it sees `location` before the next graph runs."""
         self._unchecked.add(location)
 
     def run(
-        self, label: str, graph: Mapping[Key, Any], keys: list[Key], *, independent: bool = False
+        self,
+        label: str,
+        graph: Mapping[Key, Any],
+        keys: list[Key],
+        *,
+        independent: bool = False,
+        on_result: OnResult | None = None,
     ) -> list[Any]:
         """The results of `keys`, computing only what they need."""
         if not keys:
             return []
-        client = self.client()
-        # Dask already runs a task on each core, so BLAS threads would only compete.
-        with threadpool_limits(1):
-            if client is None:
-                return list((get_scheduler() or dask.threaded.get)(cull(graph, keys)[0], keys))
-            return self._run_on(client, label, graph, keys, independent)
+        if client := self.client():
+            with self._finished(client, label, graph, keys, independent, on_result) as futures:
+                return list(client.gather(futures))
+        places, progress = (
+            {key: place for place, key in enumerate(keys)},
+            _Progress(label, len(keys)),
+        )
 
-    def _run_on(
+        def after_task(key: Key, value: Any, *_: object) -> None:
+            if key in places:
+                progress.advance()
+                if on_result:
+                    on_result(places[key], value)
+
+        callbacks = [*Callback.active, (None, None, None, after_task, None)]
+        with _single_threaded_blas:
+            get = get_scheduler() or dask.threaded.get
+            return list(get(cull(graph, keys)[0], keys, callbacks=callbacks))
+
+    def keep(self, label: str, tasks: Sequence[Delayed]) -> list[Delayed]:
+        """Tasks that give the same results at once. On a cluster, those stay on the workers."""
+        if tasks and (client := self.client()):
+            keys = [item.key for item in tasks]
+            with self._finished(client, label, merged_graph(tasks), keys, False, None) as futures:
+                values = [delayed(future) for future in futures]
+        else:
+            values = compute(label, tasks)
+        return [task("keep", _itself, value) for value in values]
+
+    @contextmanager
+    def _finished(
         self,
         client: "Client",
         label: str,
         graph: Mapping[Key, Any],
         keys: list[Key],
         independent: bool,
-    ) -> list[Any]:
+        on_result: OnResult | None,
+    ) -> Iterator[list[Any]]:
         from distributed import as_completed
 
         from dla_store.core.preflight import check_workers
 
-        if self._unchecked:
+        if places := list(self._unchecked):
             # Some were working files of a step that has since finished.
-            check_workers(client, [place for place in self._unchecked if place.exists()])
-            self._unchecked = set()
-        futures = []
+            check_workers(client, [place for place in places if place.exists()])
+            self._unchecked.difference_update(places)
+        futures, order = [], {key: place for place, key in enumerate(keys)}
         try:
-            for part in spans(len(keys), _TASKS_A_SUBMISSION if independent else len(keys)):
-                futures += client.get(cull(graph, keys[part])[0], keys[part], sync=False)
-            for future in self.track(label, iter(as_completed(futures)), len(futures)):
-                if future.status != "finished":
-                    future.result()
-            return list(client.gather(futures))
+            with _single_threaded_blas:  # for workers that are threads of this process
+                for part in spans(len(keys), _TASKS_A_SUBMISSION if independent else len(keys)):
+                    futures += client.get(cull(graph, keys[part])[0], keys[part], sync=False)
+                for future in self.track(label, iter(as_completed(futures)), len(futures)):
+                    if on_result:
+                        on_result(order[future.key], future.result())
+                    elif future.status != "finished":
+                        future.result()
+            yield futures
         except BaseException:
             client.cancel(futures)
             raise
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
@@ -110,10 +201,16 @@ def merged_graph(collections: Sequence[Any]) -> dict[Key, Any]:
     return {key: call for layer in layers.values() for key, call in ensure_dict(layer).items()}
 
 
-def compute(label: str, tasks: Sequence[Delayed], *, independent: bool = False) -> list[Any]:
+def compute(
+    label: str,
+    tasks: Sequence[Delayed],
+    *,
+    independent: bool = False,
+    on_result: OnResult | None = None,
+) -> list[Any]:
     """The tasks' results. `independent` promises that they share no task."""
-    keys = [item.key for item in tasks]
-    return runner().run(label, merged_graph(tasks), keys, independent=independent)
+    graph, keys = merged_graph(tasks), [item.key for item in tasks]
+    return runner().run(label, graph, keys, independent=independent, on_result=on_result)
 
 
 def loaded(label: str, dataset: "xr.Dataset") -> "xr.Dataset":

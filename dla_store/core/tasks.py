@@ -14,6 +14,7 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
+from dask.tokenize import tokenize
 from numpy.typing import DTypeLike
 
 
@@ -35,9 +36,12 @@ class _Call:
         return self.key
 
 
-def task(name: str, function: Callable[..., Any], *arguments: Any) -> Delayed:
-    """A call that the dashboard shows as `name`. Delayed arguments are computed first."""
-    key = f"{name}-{uuid4().hex}"
+def task(name: str, function: Callable[..., Any], *arguments: Any, token: str = "") -> Delayed:
+    """A call that the dashboard shows as `name`. Delayed arguments are computed first.
+
+    Calls with one name and `token` get one key, so a token must stand for all that a call reads.
+    """
+    key = f"{name}-{token or uuid4().hex}"
     needed: list[Any] = [argument for argument in arguments if isinstance(argument, Delayed)]
     constants = {place: a for place, a in enumerate(arguments) if not isinstance(a, Delayed)}
     call = Task(key, _Call(key, function, constants), *(TaskRef(one.key) for one in needed))
@@ -55,10 +59,10 @@ def lengths(slices: Sequence[slice]) -> tuple[int, ...]:
 
 
 def tiled(
-    blocks: Mapping[tuple[int, ...], Delayed], chunks: Sequence[Sequence[int]], dtype: DTypeLike
+    blocks: Mapping[Any, Delayed], chunks: Sequence[Sequence[int]], dtype: DTypeLike
 ) -> da.Array:
     """The lazy array whose chunk at each index is the result of that task."""
-    name = f"tile-{uuid4().hex}"
+    name = f"tile-{tokenize([block.key for block in blocks.values()])}"
     layer: dict[Any, Alias] = {
         (name, *index): Alias((name, *index), block.key) for index, block in blocks.items()
     }

@@ -14,18 +14,9 @@ from dla_store.ingestion.files.listing import one_file
 from dla_store.ingestion.tables.reader import read_text
 from dla_store.settings.kinds import pipeline_path
 from dla_store.store.location import Location
+from dla_store.verbs import VERBS
 
-STEPS: dict[str, type[settings.Settings]] = {
-    "distances": settings.Distances,
-    "evaluate": settings.Evaluate,
-    "bootstrap": settings.Bootstrap,
-    "permute": settings.Permute,
-    "breakdown": settings.Breakdown,
-    "curriculum": settings.Curriculum,
-    "sweep": settings.Sweep,
-    "align": settings.Align,
-    "report": settings.Report,
-}
+STEPS = {name: verb.settings for name, verb in VERBS.items() if verb.is_step}
 _KEYS = ("store", "cache", "ingest", "steps")
 _NOTHING = ("", "~", "null")
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from dla_store import settings
-from dla_store.distance.stages import appearance_bytes, parts_of
+from dla_store.core.conditions import parts_of
 from dla_store.ingestion.features.batches import THUMBNAILS_SHAPE
 from dla_store.ingestion.features.colour import Colour
 from dla_store.ingestion.features.sift import Sift
@@ -18,6 +18,7 @@ from dla_store.ingestion.text.stages import BYTES_A_BYTE
 from dla_store.pipeline.definition import Pipeline
 from dla_store.store.index import Index
 from dla_store.store.reader import Store
+from dla_store.stored.features import appearance_bytes
 from dla_store.urls import is_web
 
 _TYPICAL_EMBEDDING = 768
@@ -44,11 +45,15 @@ def disk_needed(pipeline: Pipeline) -> list[float]:
             features += ["sift"] * chosen.sift + [*chosen.encoder, *chosen.image_vectors]
             sizes.append(_ingest_bytes(chosen, shape, len(features) - 2 - chosen.sift))
         elif isinstance(chosen, settings.Distances | settings.Comparison):
-            before, cube = sum(counted.values()), getattr(chosen, "full_cube", False)
-            counted |= {("measure", name): 4 * shape.n_words**2 for name in chosen.measure}
+            before, extras = sum(counted.values()), list[str]()
+            if isinstance(chosen, settings.Distances):
+                extras = ["nearest", "cube"][: 1 + chosen.full_cube]
+            counted |= {
+                ("measure", name): 4 * shape.n_words**2 for name in chosen.measure or ["dst"]
+            }
             for key in (("feature", name) for name in parts_of(chosen.features) or features):
                 counted[key] = max(
-                    appearance_bytes(shape.n_words, shape.n_slots, cube), counted.get(key, 0)
+                    appearance_bytes(shape.n_words, shape.n_slots, extras), counted.get(key, 0)
                 )
             sizes.append(sum(counted.values()) - before)
         else:

@@ -6,13 +6,13 @@ import time
 import numpy as np
 import xarray as xr
 
-from dla_store import api
 from dla_store.pipeline.definition import read_pipeline
 from dla_store.pipeline.downloads import downloaded
 from dla_store.pipeline.sizes import disk_needed
 from dla_store.settings import Ingest, Run
 from dla_store.store.index import Index
 from dla_store.store.location import Location
+from dla_store.verbs import VERBS
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def run(file: Location, overrides: Run) -> xr.Dataset:
         if isinstance(chosen, Ingest):
             chosen = downloaded(chosen, pipeline.cache)
         given = chosen.model_dump(exclude_unset=name != "report")
-        result = getattr(api, name)(pipeline.store.url, **given)
+        result = VERBS[name].call(pipeline.store.url, **given)
         if name == "report":
             log.info("The report is %s.", result.values[0])
         written.append(len(_fingerprints(pipeline.store) - before))

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from dla_store.core.conditions import CONDITION
+from dla_store.core.trials.design import TASKS
 from dla_store.records import shown
 from dla_store.reporting import paper
 from dla_store.reporting.held import (
@@ -14,8 +16,6 @@ from dla_store.reporting.held import (
     uncontrolled,
 )
 from dla_store.reporting.style import COLOURS, Plot, dots, down_the_side, panels
-from dla_store.store.schema import SYSTEM
-from dla_store.trials.design import TASKS
 
 
 def main_breakdown(held: Held) -> pd.DataFrame:
@@ -100,7 +100,7 @@ def permutation_test(held: Held) -> Plot | None:
 
 
 def controls(held: Held) -> Plot | None:
-    apart = [*SYSTEM, "word_digest"]
+    apart = [*CONDITION, "word_digest"]
     rows = fullest(held.accuracies, "control", apart)
     if len(uncontrolled(rows)) == len(rows):
         return None

@@ -3,6 +3,8 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from dla_store.core.conditions import CONDITION
+from dla_store.core.trials.design import TASKS
 from dla_store.records import shown
 from dla_store.reporting import paper
 from dla_store.reporting.held import (
@@ -13,8 +15,7 @@ from dla_store.reporting.held import (
     uncontrolled,
 )
 from dla_store.reporting.style import Plot, accuracy_against, line, look, panels
-from dla_store.store.schema import AMOUNTS, SYSTEM
-from dla_store.trials.design import TASKS
+from dla_store.settings import AMOUNTS
 
 _KNOWN = "Appearances known"
 _AMOUNT_LABELS = ("Tokens of text", "Photos of every word", "Photos of each candidate")
@@ -23,7 +24,7 @@ _AMOUNT_LABELS = ("Tokens of text", "Photos of every word", "Photos of each cand
 def main_curve(held: Held) -> pd.DataFrame:
     """A point with an interval is preferred to one without."""
     rows = uncontrolled(held.accuracies)
-    rows = fullest(rows[rows["rivals"] == 1], "known", [*SYSTEM, "word_digest"])
+    rows = fullest(rows[rows["rivals"] == 1], "known", [*CONDITION, "word_digest"])
     return rows.drop_duplicates(["task", "known"]).sort_values(["known", "task"])
 
 
@@ -75,11 +76,11 @@ def rivals(held: Held) -> Plot | None:
 
 def components(held: Held) -> Plot | None:
     rows = uncontrolled(held.accuracies)
-    rows = rows[rows["rivals"] == 1].drop_duplicates([*SYSTEM, "word_digest", "task", "known"])
+    rows = rows[rows["rivals"] == 1].drop_duplicates([*CONDITION, "word_digest", "task", "known"])
     varied = {
         part: chosen
-        for part in SYSTEM
-        for chosen in [fullest(rows, part, [*(p for p in SYSTEM if p != part), "word_digest"])]
+        for part in CONDITION
+        for chosen in [fullest(rows, part, [*(p for p in CONDITION if p != part), "word_digest"])]
         if chosen[part].nunique() > 1
     }
     if not varied:

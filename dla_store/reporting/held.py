@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from dla_store import records
+from dla_store.core.conditions import CONDITION, combine
+from dla_store.settings import AMOUNTS
 from dla_store.store.reader import Store
-from dla_store.store.schema import AMOUNTS, SYSTEM
-from dla_store.trials.material import combine
+from dla_store.stored.source import loaded_result
 
 PAPERS = {"measure": "dst", "features": "colour+texton", "algorithm": "mirroring"}
 
@@ -34,8 +35,8 @@ class Held:
 
     def _records(self, name: str) -> list[records.Record]:
         settings = self.settings[name]
-        names = {key: [settings[key]] for key in SYSTEM if key in settings}
-        result: Any = combine([self.store.open(name)], names).assign_attrs(
+        names = {key: [settings[key]] for key in CONDITION if key in settings}
+        result: Any = combine([loaded_result(self.store, name)], names).assign_attrs(
             n_words=settings["n_words"]
         )
         if settings["command"] == "sweep":
@@ -50,7 +51,7 @@ class Held:
     @cached_property
     def accuracies(self) -> pd.DataFrame:
         """From `evaluate` and `bootstrap` alike."""
-        columns = ["task", *SYSTEM, "known", "rivals", "n_words", "accuracy", "low", "high"]
+        columns = ["task", *CONDITION, "known", "rivals", "n_words", "accuracy", "low", "high"]
         both = pd.concat([self.table("bootstrap"), self.table("evaluate")], ignore_index=True)
         return both.reindex(columns=[*columns, "control", "word_digest", "result"])
 
@@ -92,4 +93,4 @@ def at_most_known(table: pd.DataFrame, apart: list[str]) -> pd.DataFrame:
 
 def condition_of(rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
-    return ", ".join(records.shown(first[key]) for key in SYSTEM if key in rows)
+    return ", ".join(records.shown(first[key]) for key in CONDITION if key in rows)

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib.metadata import version
 from typing import Any
 
@@ -11,12 +12,13 @@ import numpy as np
 import xarray as xr
 
 from dla_store import records
+from dla_store.core.analyses.compare import compare
 from dla_store.errors import InputError
 from dla_store.settings import Compare, Report
-from dla_store.stats.compare import compare, store_names
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.store.recipe import digest
+from dla_store.stored.study import named, studying
 
 _INDEX = "index.json"
 
@@ -28,13 +30,13 @@ def report(locations: Sequence[Location], settings: Report) -> xr.DataArray:
         raise InputError(f"--output {page} must end in .html.")
     if not locations:
         raise InputError("`report` needs a store.")
-    several = len(locations) > 1
-    comparison = (
-        records.bootstrap(compare(locations, Compare(replicates=settings.replicates)))
-        if several
-        else []
-    )
-    stores = dict(zip(store_names(locations), map(Store, locations), strict=True))
+    urls, comparison = named([location.url for location in locations]), []
+    if len(urls) > 1:
+        with ExitStack() as stack:
+            studies = {name: stack.enter_context(studying(url)) for name, url in urls.items()}
+            asked = Compare.parse({"replicates": settings.replicates})
+            comparison = records.bootstrap(compare(studies, asked))
+    stores = {name: Store(Location(url)) for name, url in urls.items()}
     held = {name: store.fingerprints(*store.index.datasets) for name, store in stores.items()}
     stamp = digest([version("dla-store"), held, comparison])
     folder = Location(f"{page.url.rpartition('.')[0]}-figures")

@@ -5,16 +5,16 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
+from dla_store.core import FEWEST_WORDS
+from dla_store.core.conditions import Condition
+from dla_store.core.trials.design import Trials
+from dla_store.core.trials.kernels import credit
 from dla_store.ingestion.features.colour import TERMS, colour_map
 from dla_store.ingestion.features.texton import OBIFS, Texton
 from dla_store.ingestion.tables.word_list import words_of
 from dla_store.reporting.held import PAPERS, Held
 from dla_store.reporting.style import Plot, literal, look, panels
 from dla_store.store.reader import Store
-from dla_store.trials.design import FEWEST_WORDS, Trials
-from dla_store.trials.kernels import credit
-from dla_store.trials.matrices import StoredMatrix
-from dla_store.trials.system import System
 
 _TERM_COLOURS = np.array([to_rgb(f"xkcd:{term}") for term in TERMS])
 _KINDS = list(dict.fromkeys(name.rstrip(" 0123456789") for name in OBIFS))
@@ -74,17 +74,18 @@ def encodings(held: Held) -> Plot | None:
 
 def example_trials(held: Held) -> Plot | None:
     """A right answer and a wrong one, drawn at random, by the paper's own system."""
-    store, system = held.store, System(**PAPERS)
-    if not all(dataset in store for dataset in system.datasets):
+    store, condition = held.store, Condition(**PAPERS)
+    datasets = ["word_distance/dst", "appearance/colour", "appearance/texton"]
+    if not all(dataset in store for dataset in datasets):
         return None
-    matrices = [store.open(dataset)["distance"] for dataset in system.datasets]
+    matrices = [store.open(dataset)["distance"] for dataset in datasets]
     words = sorted(set(words_of(matrices[0])) & set(words_of(matrices[1])))
     if len(words) < FEWEST_WORDS:
         return None
-    loaded = [StoredMatrix.over(words, matrix).load() for matrix in matrices]
+    loaded = [matrix.load().sel(word=words, other_word=words).values for matrix in matrices]
     rng, everyone = np.random.default_rng(0), np.arange(len(words), dtype=np.int32)
     pairs = np.array([rng.choice(everyone, 2, replace=False) for _ in range(_TRIALS_TRIED)])
-    scores = system.learner(dict(zip(system.paths, loaded, strict=True))).score(
+    scores = condition.learner(dict(zip(condition.keys, loaded, strict=True))).score(
         Trials.knowing(everyone, pairs)
     )
     earned = credit(scores)[0]
@@ -110,7 +111,8 @@ def example_trials(held: Held) -> Plot | None:
         verdict = "Right" if earned[trial] else "Wrong"
         row[2].set_title(f"Which is “{literal(asked)}”? {verdict}", loc="left", fontsize=10)
         row[2].set(
-            xlabel="Distance from the word", ylabel=f"{system.parts[feature].capitalize()} distance"
+            xlabel="Distance from the word",
+            ylabel=f"{condition.keys[1 + feature].name.capitalize()} distance",
         )
     caption = (
         "Identification by MIRRORING. Each dot is a known word, and the candidate whose distances "

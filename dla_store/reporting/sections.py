@@ -9,13 +9,13 @@ import pandas as pd
 from PIL import Image
 
 from dla_store import records
+from dla_store.core.conditions import CONDITION
 from dla_store.overview import overview
 from dla_store.reporting.analyses import main_breakdown
 from dla_store.reporting.curves import main_curve
 from dla_store.reporting.held import Held, at_most_known, condition_of, uncontrolled
 from dla_store.reporting.pictures import thumbnails
 from dla_store.store.remarks import summarise
-from dla_store.store.schema import SYSTEM
 
 _WORDS_SHOWN = 8
 _LIBRARIES = ("dla-store", "dask", "zarr", "xarray", "numpy", "numba", "pillow", "simplemma")
@@ -68,7 +68,7 @@ def _brief(value: object) -> str:
 
 def _conditions(held: Held) -> list[records.Record]:
     rows = uncontrolled(held.accuracies)
-    apart = [*SYSTEM, "n_words"]
+    apart = [*CONDITION, "n_words"]
     if (rows := at_most_known(rows[rows["rivals"] == 1], apart)).empty:
         return []
     table = rows.pivot_table("accuracy", [*apart, "known"], "task", "first").reset_index()

@@ -113,10 +113,25 @@ def _amount(value: Any) -> Any:
     return value
 
 
-def _amount_or_max(value: Any) -> Any:
-    if value != "max" and not re.fullmatch(r"[1-9]\d{0,17}", str(_amount(value))):
-        raise ValueError("give a positive whole number, or max")
-    return _amount(value)
+def _number_or(*names: str, least: int = 1) -> BeforeValidator:
+    def read(value: Any) -> Any:
+        if value in names:
+            return value
+        if not re.fullmatch(r"\d{1,18}", text := str(_amount(value))) or int(text) < least:
+            raise ValueError(f"give a whole number from {least} up, or {' or '.join(names)}")
+        return int(text)
+
+    return BeforeValidator(read)
+
+
+def _words_or_path(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return _path(value, info)
+    return tuple(map(str, _items(value.values if hasattr(value, "dims") else value)))
+
+
+def _table_or_path(value: Any, info: ValidationInfo) -> Any:
+    return _path(value, info) if isinstance(value, str | os.PathLike) else value
 
 
 Comma = BeforeValidator(_comma_list)
@@ -130,21 +145,32 @@ NamedFiles = Annotated[
     dict[OwnName, Path], BeforeValidator(pairs), Shown("NAME=FILE", repeated=True)
 ]
 Amount = Annotated[int, Field(gt=0, lt=_MAX_AMOUNT), BeforeValidator(_amount)]
-Size = Annotated[int | Literal["max"], BeforeValidator(_amount_or_max)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_amount)]
+Size = Annotated[int | Literal["max"], _number_or("max")]
 Sizes = Annotated[tuple[Size, ...], Comma, Distinct, Shown("LIST")]
 Known = Annotated[
-    tuple[
-        Annotated[
-            int | Literal["max", "curve"],
-            BeforeValidator(lambda v: v if v == "curve" else _amount_or_max(v)),
-        ],
-        ...,
-    ],
+    tuple[Annotated[int | Literal["max", "curve"], _number_or("max", "curve", least=0)], ...],
     Comma,
     Distinct,
     Shown("LIST"),
 ]
-Replicates = Annotated[Amount, Field(ge=2, le=MAX_DRAWS, description="Bootstrap replicates.")]
-Permutations = Annotated[Amount, Field(le=MAX_DRAWS, description="Shuffles of the appearances.")]
+Rivals = Annotated[
+    tuple[Annotated[int | Literal["all"], _number_or("all")], ...], Comma, Distinct, Shown("LIST")
+]
+Replicates = Annotated[
+    Amount | None,
+    Field(
+        ge=2,
+        le=MAX_DRAWS,
+        description="Draws behind each interval. By default 250 splits, or 1,000 replicates.",
+    ),
+]
+Permutations = Annotated[
+    Amount | None, Field(le=MAX_DRAWS, description="Shuffles of the appearances. By default 1,000.")
+]
+WordsOrPath = Annotated[
+    str | tuple[str, ...] | None, BeforeValidator(_words_or_path), Shown("PATH")
+]
+TableOrPath = Annotated[Any, BeforeValidator(_table_or_path), Shown("PATH")]
 
 WORDNET_HELP = "WordNet 3.0, as a folder or zip. By default, where NLTK or the system keeps it."

@@ -42,7 +42,7 @@ class Report(Settings):
     output: Annotated[Path, Shown("FILE", short="-o")] = Field(
         "report.html", validate_default=True, description="The page. Its figures go beside it."
     )
-    replicates: Replicates = 1000
+    replicates: Replicates = None
 
 
 class Run(Settings):
@@ -62,4 +62,5 @@ class Run(Settings):
 
 
 class Verify(Settings):
-    repair: bool = Field(False, description="Drop what is faulty, so that it can be made again.")
+    repair: bool = Field(False, description="Rebuild what is faulty, wherever that can be done.")
+    drop: bool = Field(False, description="With --repair, remove what cannot be made again.")

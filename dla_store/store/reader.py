@@ -6,8 +6,9 @@ import xarray as xr
 
 from dla_store.errors import InputError
 from dla_store.store.arrays import Source, open_dataset
-from dla_store.store.index import Index
+from dla_store.store.index import Index, members_of
 from dla_store.store.location import Location
+from dla_store.store.recipe import Recipe
 
 _HOW_TO_GET = {
     "corpus": "--corpus PATH",
@@ -33,6 +34,13 @@ class Store:
 
     def __contains__(self, name: str) -> bool:
         return name in self.index.datasets
+
+    def has(self, recipe: Recipe) -> bool:
+        """Whether it holds what the recipe would give."""
+        node = self.index.datasets.get(recipe.name)
+        return bool(
+            node and recipe.made(node["attributes"]) and {*recipe.extras} <= {*members_of(node)}
+        )
 
     def members(self, parent: str) -> list[str]:
         """The short names of the datasets in a group such as `histograms`."""

@@ -1,6 +1,5 @@
 """Takes features, measures and results out of a store."""
 
-import re
 from collections.abc import Sequence
 
 from dla_store.errors import InputError, suggestion
@@ -65,11 +64,11 @@ def _kind(dataset: str) -> str:
 
 
 def _names_of(dataset: str) -> set[str]:
-    """`appearance/dino@3.m48` is named by `dino@3.m48`, `dino@3` and `dino`."""
+    """`appearance/dino@3.1f2e` is named by `dino@3.1f2e`, `dino@3` and `dino`."""
     short = dataset.partition("/")[2]
     if _kind(dataset).endswith("result"):
         return {short}
-    plain = re.sub(r"\.m\d+$", "", short)
+    plain = short.partition(".")[0]
     return {short, plain, plain.partition("@")[0]}
 
 

@@ -20,7 +20,7 @@ from dla_store.store.arrays import Source, open_dataset
 from dla_store.store.checkpoints import Checkpoints
 from dla_store.store.commit import commit
 from dla_store.store.drafts import WORK, Draft
-from dla_store.store.index import METADATA, Index, members_of
+from dla_store.store.index import METADATA, Index
 from dla_store.store.location import PARTIAL, ConflictError, Location
 from dla_store.store.publication import publish
 from dla_store.store.reader import Store
@@ -74,10 +74,6 @@ class Workspace(Store):
             announce(recipe.name, self.open(recipe.name), self._said)
         return self.open(recipe.name)
 
-    def has(self, recipe: Recipe) -> bool:
-        """Whether the dataset is published, or was finished by this command."""
-        return _holds(self.index, recipe)
-
     def remove(self, name: str) -> None:
         del self.index.datasets[name]
         self._drafts.pop(name, None)
@@ -125,8 +121,8 @@ class Workspace(Store):
                 return self._write(recipe, dataset)
             except FileNotFoundError:
                 # Commands share a recipe's draft, and the first to publish it deletes it.
-                latest = Store(self.location).index
-                if _holds(latest, recipe):
+                if (store := Store(self.location)).has(recipe):
+                    latest = store.index
                     return Draft(latest.datasets[recipe.name], latest.folder(recipe.name))
                 return self._write(recipe, dataset)
             except OSError as error:
@@ -323,13 +319,6 @@ def _folder_name(recipe: Recipe) -> str:
     """Working files are private to the version that wrote them."""
     return (
         f"{recipe.name.replace('/', '.')}.{digest([recipe.fingerprint, recipe.extras, _VERSION])}"
-    )
-
-
-def _holds(index: Index, recipe: Recipe) -> bool:
-    node = index.datasets.get(recipe.name)
-    return bool(
-        node and recipe.made(node["attributes"]) and {*recipe.extras} <= {*members_of(node)}
     )
 
 

@@ -140,7 +140,9 @@ class Lexicon:
 
     def common_rows(self, count: int, occurrences: np.ndarray) -> Rows:
         """The commonest content lemmas, whatever is listed."""
-        lemmas = self.commonest(count, occurrences)[0]
+        return self.lemma_rows(self.commonest(count, occurrences)[0])
+
+    def lemma_rows(self, lemmas: list[str]) -> Rows:
         return Rows.of(lemmas, list(map(self._runs_of_lemma, lemmas)))
 
     def _runs_of_lemma(self, lemma: str) -> list[tuple[int, ...]]:

@@ -9,7 +9,6 @@ import xarray as xr
 from rapidfuzz import fuzz, process
 
 from dla_store.errors import InputError, some, suggestion
-from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import one_file
 from dla_store.ingestion.tables.numbers import holds_numbers, read_numbers
 from dla_store.ingestion.tables.reader import SPREADSHEETS, Table, read_table

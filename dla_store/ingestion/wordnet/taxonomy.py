@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from dla_store.errors import InputError, some
 from dla_store.ingestion.tables.word_list import tidied, word_dataset, words_of
 from dla_store.ingestion.wordnet import database as wordnet
 from dla_store.store.reader import Store
@@ -32,18 +31,6 @@ def word_facts(store: Store, words: Sequence[str], path: str | None) -> xr.Datas
     if not {"category", "depth"} <= set(listed):
         listed = _from_wordnet(store, path)[["category", "depth"]].assign(listed)
     return listed.sel(word=list(words)).load()
-
-
-def require_categories(workspace: Workspace, words: Sequence[str], path: str | None) -> list[str]:
-    categories = word_facts(workspace, words, path)["category"].values.tolist()
-    if not any(categories):
-        raise InputError(f"The words have no categories. {HOW_TO_GIVE}")
-    if lacking := [word for word, name in zip(words, categories, strict=True) if not name]:
-        raise InputError(
-            f"Some words have no category: {some(lacking)}. Give them one in the word list, or "
-            "leave them out with --words."
-        )
-    return list(categories)
 
 
 def _from_wordnet(store: Store, path: str | None) -> xr.Dataset:

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import xarray as xr
 
+from dla_store.settings import AMOUNTS
 from dla_store.store.schema import photos, results, text
 from dla_store.store.schema.kinds import Group, Variable
 
@@ -23,10 +24,6 @@ REMARKS = {
 }
 
 SCHEMA = text.DATASETS | photos.DATASETS | results.DATASETS
-# The dimensions that say which learner a result is of.
-SYSTEM = ("measure", "features", "algorithm")
-# The dimensions that stand for whichever amount was swept.
-AMOUNTS = ("tokens", "images_per_word", "candidate_images")
 
 
 def is_cache(name: str) -> bool:
@@ -45,7 +42,8 @@ def group_of(name: str) -> Group:
 
 
 def variables_of(name: str) -> dict[str, Variable]:
-    return {**group_of(name).variables, **REMARKS}
+    of_results = results.USED_WORDS if name.startswith((RESULTS, SUPERSEDED)) else {}
+    return {**group_of(name).variables, **of_results, **REMARKS}
 
 
 def check(name: str, dataset: xr.Dataset) -> None:

@@ -12,6 +12,10 @@ def _floats(dimensions: str, optional: bool = False, /, **meanings: str) -> dict
     }
 
 
+# Any result may record these.
+USED_WORDS = {
+    "used_word": Variable("member", "str", "The words that a result was made from", optional=True)
+}
 _BY_TASK = "task known rivals"
 _CURVE = {
     **_floats(_BY_TASK, accuracy="0 to 1; NaN where not asked for"),
@@ -28,7 +32,12 @@ def _by_group(by: str) -> dict[str, Variable]:
     dimensions = f"known rivals {by}"
     variables = {
         **_floats(dimensions, True, mean="Its words' mean score", **_INTERVAL, **gap),
-        **_floats(dimensions, True, p_value=_TEST["p_value"]),
+        **_floats(
+            dimensions,
+            True,
+            p_value="Against chance: one-sided, from permutations, with Holm's correction",
+            gap_p_value="Against all words: two-sided, with Holm's correction",
+        ),
         **_floats(f"{dimensions} replicate", True, replicates="The mean in each replicate"),
         **_floats(f"{dimensions} permutation", True, null="The mean after each shuffle"),
     }
@@ -48,7 +57,11 @@ DATASETS = {
                 "word other_word", "float32", "Between the words' mean vectors"
             ),
             "nearest": Variable(
-                "word image other_word", "float32", "To the other word's closest photo", _FEW_WORDS
+                "word image other_word",
+                "float32",
+                "To the other word's closest photo",
+                _FEW_WORDS,
+                optional=True,
             ),
             "cube": Variable(
                 "word image other_word other_image",
@@ -61,7 +74,11 @@ DATASETS = {
     ),
     "results/evaluate-*": Group(
         "The learning curve of one condition.",
-        {**_CURVE, "k": Variable(_BY_TASK, "float64", "The k of PROXY or FOIL", optional=True)},
+        {
+            **_CURVE,
+            **_floats(_BY_TASK, True, k="The median k of PROXY or FOIL"),
+            **_floats(f"{_BY_TASK} fold", True, fold_k="The k for each fold of the words"),
+        },
     ),
     "results/bootstrap-*": Group(
         "One condition's accuracy, with 95% intervals.",
@@ -77,6 +94,9 @@ DATASETS = {
         {
             **_CURVE,
             **_floats(_BY_TASK, **_TEST, null_sd="The deviation of the null scores"),
+            **_floats(
+                _BY_TASK, True, tested_accuracy="On the trials that each shuffle is scored on"
+            ),
             **_floats(f"{_BY_TASK} permutation", null="The accuracy after each shuffle"),
         },
     ),
@@ -86,6 +106,7 @@ DATASETS = {
             **_CURVE,
             **_DEGENERATE,
             **_floats("known rivals word", word_score="The mean over all rivals and both tasks"),
+            **_floats(f"{_BY_TASK} word", True, word_accuracy="The same for each task"),
             **_by_group("category"),
             **_by_group("depth"),
             **_floats(
@@ -133,8 +154,36 @@ DATASETS = {
         "How alike a measure's and a feature's distances are.",
         {
             **_floats("score", value="The score", **_INTERVAL, **_TEST),
-            **_floats("score replicate", replicates="In each word bootstrap replicate"),
+            **_floats("score replicate", replicates="In each replicate"),
             **_floats("score permutation", null="After each shuffle"),
+        },
+    ),
+    "results/rank-*": Group(
+        "How high the right word comes in an open vocabulary.",
+        {
+            "among": Variable("", "int64", "How many unlisted words competed"),
+            **_floats(
+                "",
+                **{f"top_{n}": f"The share of words within the first {n}" for n in (1, 10, 100)},
+                median_rank="The median of `word_rank`",
+            ),
+            **_floats("word", word_rank="The word's place, given its photos"),
+            **_floats("task", accuracy="Against one other held-out word"),
+        },
+    ),
+    "results/agree-*": Group(
+        "How well some measures and features predict people's judgements.",
+        {
+            **_floats(
+                "model",
+                value="Spearman's correlation, or the share of odd ones out predicted",
+                **_INTERVAL,
+                coverage="The share of the judgements that the model covers",
+            ),
+            **_floats("model replicate", replicates="In each replicate"),
+            "n": Variable("", "int64", "The judgements that all the models cover"),
+            **_floats("", ceiling="How well repeated answers predict each other"),
+            "n_repeated": Variable("", "int64", "The answers that the ceiling rests on"),
         },
     ),
 }

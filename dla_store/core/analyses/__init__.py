@@ -1,0 +1,1 @@
+"""The analyses. Each takes a Study and its settings, and returns labelled results."""

@@ -1,0 +1,114 @@
+"""How alike word distances and appearance distances are: RSA, CKA and mutual neighbours."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from dla_store.core.analyses.alignment import NEIGHBOURS, SCORES
+from dla_store.core.analyses.bootstrap import differences
+from dla_store.core.conditions import Arrays, Condition, Conditions, Key
+from dla_store.core.resampling import inference, resampler
+from dla_store.core.resampling.resampler import Resampler
+from dla_store.core.resampling.statistics import OfShuffle, Sample
+from dla_store.core.study import Study
+from dla_store.errors import InputError, require_one_of
+from dla_store.settings import Align
+
+# By score, and by side: whether it is of appearances, and its name.
+_Standardised = Mapping[tuple[str, bool, str], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """By condition and score."""
+
+    conditions: Sequence[Condition]
+    scores: Sequence[str]
+    controls: Sequence[Key]
+    n_words: int
+
+    def __call__(self, sample: Sample) -> np.ndarray:
+        size = int(sample.copies.sum())
+        return self._scores(self._standardised(sample.arrays, size), np.arange(size))
+
+    def shuffler(self, arrays: Arrays, seed: int) -> OfShuffle:
+        return partial(self._scores, self._standardised(arrays, self.n_words))
+
+    def _standardised(self, arrays: Arrays, size: int) -> _Standardised:
+        # A half takes half as many neighbours, so that they reach as far.
+        k = max(1, round(min(NEIGHBOURS, self.n_words // 4) * size / self.n_words))
+        controls = [arrays[key] for key in self.controls]
+        made: dict[tuple[str, bool, str], np.ndarray] = {}
+        for side, name in {
+            (n == 1, own) for c in self.conditions for n, own in enumerate((c.measure, c.features))
+        }:
+            parts = [arrays[Key(side, part)] for part in name.split("+")]
+            joined = (
+                parts[0] if len(parts) == 1 else np.asarray(sum(own / own.std() for own in parts))
+            )
+            made |= {
+                (score, side, name): SCORES[score].standardised(joined, controls, k)
+                for score in self.scores
+            }
+        return made
+
+    def _scores(self, made: _Standardised, order: np.ndarray, *_: object) -> np.ndarray:
+        return np.array(
+            [
+                [
+                    SCORES[name](made[name, False, c.measure], made[name, True, c.features], order)
+                    for name in self.scores
+                ]
+                for c in self.conditions
+            ]
+        )
+
+
+def align(study: Study, settings: Align) -> xr.Dataset:
+    control = settings.control
+    usable = [name for name, score in SCORES.items() if score.allows_control or not control]
+    for name in settings.scores:
+        require_one_of("score with --control" if control else "score", name, usable)
+    if both := set(control) & {*settings.measure, *settings.features}:
+        raise InputError(
+            f"{min(both)} cannot be both compared and controlled for. Take it off one list."
+        )
+    defaults = {"measure": study.measures, "features": study.features, "scores": usable}
+    chosen = {
+        k: getattr(settings, k) or tuple(n for n in names if n not in control)
+        for k, names in defaults.items()
+    }
+    settings = settings.model_copy(update=chosen)
+    owner = Conditions(study, settings, control)
+    resampler.require_enough_words(len(owner.words))
+    splits, shuffles = (
+        settings.replicates or resampler.SPLITS,
+        settings.permutations or resampler.PERMUTATIONS,
+    )
+    more = {"replicates": splits, "permutations": shuffles, **settings.pick("scores", "control")}
+    result = owner.results("align", partial(_build, owner, settings, splits, shuffles), more)
+    result.attrs["control"] = ",".join(control)
+    return result.merge(differences(result, ["measure"], "value"), combine_attrs="override")
+
+
+def _build(
+    owner: Conditions, settings: Align, splits: int, shuffles: int, conditions: list[Condition]
+) -> Iterator[xr.Dataset]:
+    controls = [Key(name not in owner.measures, name) for name in settings.control]
+    statistic = Alignment(conditions, settings.scores, controls, len(owner.words))
+    sampler = Resampler(owner, conditions, statistic, controls)
+    for halves, value, null in zip(sampler.halves(splits), *sampler.null(shuffles), strict=True):
+        replicates = inference.from_halves(value, halves)
+        error = inference.standard_error(value, replicates, are_halves=True)
+        low, high = inference.interval(value, error, (-1, 1))
+        values = {"value": value, "low": low, "high": high, "null_mean": inference.mean(null)}
+        values["p_value"] = inference.p_value(value, null)
+        variables = {
+            **{name: (("score",), array) for name, array in values.items()},
+            "replicates": (("score", "replicate"), replicates),
+            "null": (("score", "permutation"), null),
+        }
+        yield xr.Dataset(variables, {"score": np.array(settings.scores, object)})

@@ -1,0 +1,132 @@
+"""The learning curve, and the trials behind it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from dask.delayed import Delayed
+
+from dla_store.core import scoring
+from dla_store.core.conditions import Condition
+from dla_store.core.experiment import Experiment
+from dla_store.core.learners.base import Learner
+from dla_store.core.learners.neighbours import Proxy
+from dla_store.core.resampling.statistics import accuracy_of
+from dla_store.core.run import compute
+from dla_store.core.study import Study
+from dla_store.core.tasks import spans, task
+from dla_store.core.trials import kernels, layout
+from dla_store.core.trials.design import TASKS, Point
+from dla_store.core.trials.layout import by_task
+from dla_store.errors import InputError
+from dla_store.settings import TrialSettings
+
+MOST_ROWS = 30_000_000
+_BATCHES_A_TASK = 16
+
+# Does something with a learner, its tuning and some batches of trials.
+_Job = Callable[[Learner, Any, Sequence[scoring.Batch]], Any]
+
+
+def evaluate(study: Study, settings: TrialSettings) -> xr.Dataset:
+    experiment = Experiment(study, settings)
+    return experiment.results("evaluate", partial(_curves, experiment))
+
+
+def _work(
+    experiment: Experiment, conditions: Sequence[Condition], job: _Job
+) -> Iterator[tuple[Condition, Point, Delayed, list[Delayed]]]:
+    """For each condition and point, a task for the tuning, and tasks that do the job."""
+    arrays, design, seed = (
+        experiment.arrays_for(conditions),
+        experiment.design,
+        [experiment.settings.seed],
+    )
+    for condition in conditions:
+        learner = task("prepare-learner", condition.learner, arrays)
+        for point in experiment.points(condition):
+            # Only the tuning is passed on, or a worker would be sent a learner's arrays each time.
+            tuning = task("tune-learner", condition.kind.tune, learner, design, point, seed)
+            work = scoring.batches(condition.kind, design, point, seed)
+            is_long = point.is_exact or point.trials_a_set > 1 or condition.function
+            groups = spans(len(work), 1 if is_long else _BATCHES_A_TASK)
+            yield (
+                condition,
+                point,
+                tuning,
+                [task("run-trials", job, learner, tuning, work[g]) for g in groups],
+            )
+
+
+def _totals(learner: Learner, tuning: Any, work: Sequence[scoring.Batch]) -> np.ndarray:
+    return scoring.run(learner.using(tuning), work).stacked().sum(axis=1, keepdims=True)
+
+
+def _curves(experiment: Experiment, conditions: list[Condition]) -> Iterator[xr.Dataset]:
+    work = [
+        (condition, [tuning] if issubclass(condition.kind, Proxy) else [], parts)
+        for condition, _, tuning, parts in _work(experiment, conditions, _totals)
+    ]
+    done = iter(
+        experiment.compute("Running trials", [t for _, k, parts in work for t in k + parts])
+    )
+    found = [
+        (condition, [next(done) for _ in k], np.hstack([next(done) for _ in parts]))
+        for condition, k, parts in work
+    ]
+    for condition in conditions:
+        points, own = experiment.points(condition), [row for row in found if row[0] == condition]
+        variables = {"accuracy": by_task(points, [accuracy_of(totals) for *_, totals in own])}
+        if ks := [k for _, tuned, _ in own for k in tuned]:
+            variables["k"] = by_task(points, np.median(ks, axis=-1))
+            variables["fold_k"] = by_task(points, ks, "fold")
+        yield layout.result(experiment.design, points, variables)
+
+
+def trial_table(study: Study, settings: TrialSettings) -> pd.DataFrame:
+    experiment = Experiment(study, settings)
+    points = [point for condition in experiment.all for point in experiment.points(condition)]
+    if (size := len(TASKS) * sum(map(experiment.design.n_trials, points))) > MOST_ROWS:
+        raise InputError(
+            f"The trial table would have {size:,} rows, and the limit is {MOST_ROWS:,}. Ask for "
+            "fewer --trials, --known, conditions or --test-words."
+        )
+    work = list(_work(experiment, experiment.all, _rows))
+    done = iter(compute("Running trials", [part for *_, parts in work for part in parts]))
+    tables = []
+    for condition, point, _, parts in work:
+        own = pd.concat([next(done) for _ in parts], ignore_index=True)
+        own.insert(3, "known", point.known)
+        tables.append(
+            own.assign(trial=own.groupby("task").cumcount(), **condition.names, rivals=point.rivals)
+        )
+    table, words = pd.concat(tables, ignore_index=True), np.array(experiment.words, object)
+    columns = study.columns(
+        experiment.words, settings.wordnet, with_taxonomy="category" in experiment.columns
+    )
+    columns = columns.rename(columns={name: f"word_{name}" for name in table})
+    facts = columns.iloc[table["word"]].reset_index(drop=True)
+    named = {key: words[table[key]] for key in ("word", "rival")}
+    return table.assign(task=np.array(TASKS, object)[table["task"]], **named).join(facts)
+
+
+def _rows(learner: Learner, tuning: Any, work: Sequence[scoring.Batch]) -> pd.DataFrame:
+    """With several rivals, a row names the one that scored best."""
+    tables = []
+    for candidates, scores in (batch.scored(learner.using(tuning)) for batch in work):
+        followed, trials = kernels.followed(scores), np.arange(len(candidates))
+        columns = {
+            "task": np.arange(len(TASKS))[:, None],
+            "word": candidates[:, 0],
+            "rival": candidates[trials, 1 + followed[:, 1:].argmax(axis=1)],
+            "margin": followed[:, 0] - followed[:, 1:].max(axis=1),
+            "correct": kernels.credit(scores),
+        }
+        shape = (len(TASKS), len(trials))
+        tables.append(
+            pd.DataFrame({k: np.broadcast_to(v, shape).T.ravel() for k, v in columns.items()})
+        )
+    return pd.concat(tables)

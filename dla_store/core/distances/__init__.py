@@ -1,0 +1,1 @@
+"""Distances between words and between sets of photos, computed a tile at a time."""

@@ -1,0 +1,210 @@
+"""PROXY and FOIL: the known words nearest to, or farthest from, what is given stand in for it."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import ClassVar, Self
+
+import numpy as np
+
+from dla_store.core.distances.vectors import among
+from dla_store.core.learners.base import Learner, Observations
+from dla_store.core.trials.design import TASKS, Design, Point, Purpose, Trials
+from dla_store.core.trials.kernels import credit
+from dla_store.jit import kernel
+
+FOLDS, TUNING_TRIALS = 5, 1024
+_K_GRID = np.unique(np.round(np.sqrt(2) ** np.arange(40))).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class _Domain:
+    """A distance matrix, with each row's columns in the order that they are taken."""
+
+    distances: np.ndarray
+    order: np.ndarray
+    deviation: float
+
+    @classmethod
+    def of(cls, distances: np.ndarray, known: np.ndarray, farthest: bool) -> Self:
+        order = np.argsort(-distances if farthest else distances, axis=1).astype(np.int32)
+        square = known[: known.shape[1]]
+        return cls(distances, order, square[~np.eye(len(square), dtype=bool)].std(dtype=float) or 1)
+
+    def shuffled(self, order: np.ndarray) -> Self:
+        renumbered = np.argsort(order).astype(np.int32).take(self.order[order])
+        return replace(self, distances=among(self.distances, order), order=renumbered)
+
+
+class Proxy(Learner):
+    """Prefers the candidate nearest to the k known words that are nearest to what is given.
+
+    Its tuning is k, by task and by the fold of the given word or appearance.
+    """
+
+    farthest: ClassVar[bool] = False
+    version = 2
+
+    def __init__(self, seen: Observations) -> None:
+        known = seen.known or seen
+        self._words, self._looks = (
+            [_Domain.of(*both, self.farthest) for both in zip(ours, theirs, strict=True)]
+            for ours, theirs in ((seen.words, known.words), (seen.looks, known.looks))
+        )
+
+    def shuffled(self, order: np.ndarray) -> Self:
+        learner = copy.copy(self)
+        learner._looks = [look.shuffled(order) for look in self._looks]
+        return learner
+
+    def score(self, trials: Trials) -> np.ndarray:
+        folds = trials.candidates[:, 0] % FOLDS
+        n_pairs = len(self._words) * len(self._looks)
+        scores = np.empty((len(TASKS), n_pairs, *trials.candidates.shape[::-1]))
+        for fold in np.unique(folds):
+            own = np.flatnonzero(folds == fold)
+            some = trials._replace(candidates=trials.candidates[own], sets=trials.sets[own])
+            scores[..., own] = self._scores(some, self.tuning[:, fold, None].copy())[0]
+        return scores
+
+    def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
+        ks = np.median(self.tuning, axis=1, keepdims=True).astype(np.int64)
+
+        def one(
+            given: _Domain, sought: _Domain, ours: np.ndarray, theirs: np.ndarray, task: int
+        ) -> np.ndarray:
+            # The first candidate stands for what is given. Its own mean is not wanted.
+            rows = np.vstack(
+                [sought.distances, np.zeros_like(given.distances[len(sought.distances) :])]
+            )
+            candidates = np.column_stack([ours, np.tile(theirs, (len(ours), 1))]).astype(np.int32)
+            return self._means(
+                given, replace(sought, distances=rows), Trials.knowing(known, candidates), ks[task]
+            )[0, 1:]
+
+        pairs = list(product(self._words, self._looks))
+        identified = [one(word, look, words, looks, 0).T for word, look in pairs]
+        return np.array([identified, [one(look, word, looks, words, 1) for word, look in pairs]])
+
+    def tune(self, design: Design, point: Point, seed: Sequence[int]) -> np.ndarray:
+        """Each fold's k is chosen with none of its words as a candidate, or known."""
+        ks = np.full((len(TASKS), FOLDS), min(point.k or round(point.known**0.5), point.known))
+        for fold in () if point.k else range(FOLDS):
+            held_out = design.test[design.test % FOLDS == fold]
+            test, pool = (own[~np.isin(own, held_out)] for own in (design.test, design.pool))
+            rest = replace(design, test=test, pool=pool)
+            if rest.is_degenerate(1):
+                continue
+            rivals = 1 if rest.is_degenerate(point.rivals) else point.rivals
+            smaller = Point(min(point.known, rest.capacity(rivals)), rivals, 0, point.is_max)
+            seeds = np.random.SeedSequence([*seed, Purpose.TUNING], spawn_key=(point.known, fold))
+            trials = rest.draw(smaller, max(256, TUNING_TRIALS // rivals), seeds)
+            grid = np.append(_K_GRID[smaller.known > _K_GRID], smaller.known)
+            earned = [credit(scores).sum(axis=1) for scores in self._scores(trials, [grid, grid])]
+            # Neighbouring values of k share their luck, so each is judged with those beside it.
+            padded = np.pad(earned, ((1, 1), (0, 0)), "edge")
+            ks[:, fold] = grid[np.argmax(padded[:-2] + 2 * padded[1:-1] + padded[2:], axis=0)]
+        return ks
+
+    def _scores(self, trials: Trials, ks: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """`score`, for each of the ascending values of k that each task is given."""
+        pairs = list(product(self._words, self._looks))
+        scores = [
+            [self._means(*(pair[::-1] if task else pair), trials, ks[task]) for pair in pairs]
+            for task in range(len(TASKS))
+        ]
+        return np.ascontiguousarray(np.moveaxis(np.array(scores), 2, 0))
+
+    def _means(self, given: _Domain, sought: _Domain, trials: Trials, ks: np.ndarray) -> np.ndarray:
+        """By k, candidate and trial."""
+        means = np.empty((len(ks), *trials.candidates.shape[::-1]))
+        copies = np.zeros(max(len(given.distances), len(sought.distances)), np.int32)
+        _means(given.order, given.distances, sought.distances, *trials[:4], ks, copies, means)
+        return means * ((1 if self.farthest else -1) / sought.deviation)
+
+
+class Foil(Proxy):
+    """Prefers the candidate farthest from the k known words farthest from what is given."""
+
+    farthest = True
+
+
+@kernel
+def _means(
+    order: np.ndarray,
+    given: np.ndarray,
+    sought: np.ndarray,
+    candidates: np.ndarray,
+    known: np.ndarray,
+    sizes: np.ndarray,
+    sets: np.ndarray,
+    ks: np.ndarray,
+    copies: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """Each candidate's mean distance to the first k known words. Words tied for last share it."""
+    taken, before = np.empty(order.shape[1] + 1, np.uint32), np.empty(order.shape[1] + 1, np.int32)
+    weights, totals = np.empty(len(taken)), np.empty(candidates.shape[1])
+    put_aside = np.empty(candidates.shape[1], np.int32)
+    for trial in range(len(candidates)):
+        if trial == 0 or sets[trial] != sets[trial - 1]:
+            for word in range(len(copies)):
+                copies[word] = 0
+            for at in range(sizes[sets[trial]]):
+                copies[np.uint32(known[sets[trial], at])] += 1
+        for place, word in enumerate(candidates[trial]):
+            put_aside[place], copies[word], totals[place] = copies[word], 0, 0
+        correct = np.uint32(candidates[trial, 0])
+        count = _take(order[correct], given[correct], copies, ks[-1], taken, before)
+        for at in range(count):
+            weights[at] = before[at + 1] - before[at]
+        done = 0
+        for index in range(len(ks)):
+            k, first = min(ks[index], before[count]), done
+            while before[first + 1] < k:
+                first += 1
+            stop, last = first + 1, given[correct, taken[first]]
+            while first > done and given[correct, taken[first - 1]] == last:
+                first -= 1
+            while stop < count and given[correct, taken[stop]] == last:
+                stop += 1
+            share = (k - before[first]) / (before[stop] - before[first])
+            for place, word in enumerate(candidates[trial]):
+                totals[place] += _weighted_sum(sought[word], taken, weights, done, first)
+                tied = _weighted_sum(sought[word], taken, weights, first, stop)
+                means[index, place, trial] = (totals[place] + share * tied) / k
+            done = first
+        for place, word in enumerate(candidates[trial]):
+            copies[word] += put_aside[place]
+
+
+@kernel
+def _take(
+    order: np.ndarray,
+    distances: np.ndarray,
+    copies: np.ndarray,
+    k: int,
+    taken: np.ndarray,
+    before: np.ndarray,
+) -> int:
+    """List the first k known words and their ties, and the copies before each. Return how many."""
+    count, total, at, end = np.uint64(0), 0, np.uint64(0), np.uint64(len(order))
+    while at < end and (total < k or distances[order[at]] == distances[order[at - np.uint64(1)]]):
+        word = np.uint32(order[at])
+        taken[count], before[count] = word, total
+        total += copies[word]
+        count += np.uint64(copies[word] > 0)
+        at += np.uint64(1)
+    before[count] = total
+    return np.int64(count)
+
+
+@kernel
+def _weighted_sum(
+    row: np.ndarray, taken: np.ndarray, weights: np.ndarray, start: int, stop: int
+) -> float:
+    total = 0.0
+    for at in range(start, stop):
+        total += weights[np.uint64(at)] * row[taken[np.uint64(at)]]
+    return total

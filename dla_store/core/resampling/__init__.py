@@ -1,0 +1,1 @@
+"""Halves, bootstrap replicates and permutations of a study."""

@@ -1,0 +1,124 @@
+"""What is measured on a study, whether that is the real one, a half, a replicate or a shuffle."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from dla_store.core import scoring
+from dla_store.core.conditions import Arrays, Condition
+from dla_store.core.learners.base import Learner
+from dla_store.core.resampling import draws
+from dla_store.core.resampling.inference import ratio
+from dla_store.core.trials.design import TASKS, Design, Point
+
+# With more words than this, a permutation scores only the pairs within small groups.
+MOST_WORDS_UNGROUPED, WORDS_A_GROUP = 300, 30
+_SETS_A_PERMUTATION = 4
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`copies` is by word of the study, and the arrays are of the words that have one or more."""
+
+    arrays: Arrays
+    copies: np.ndarray
+    seed: Sequence[int]
+    is_half: bool = False
+    # Whether trials that are all run are resampled too.
+    reweigh: bool = False
+
+
+# Measures the study in which word i has the appearance of word `order[i]`, with a seed.
+OfShuffle = Callable[[np.ndarray, Sequence[int]], np.ndarray]
+
+
+class Statistic(Protocol):
+    """Its first axis is by condition. NaN means that the sample is too small to say."""
+
+    def __call__(self, sample: Sample) -> np.ndarray: ...
+
+    def shuffler(self, arrays: Arrays, seed: int) -> OfShuffle:
+        """Does once whatever all the permutations share."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """By condition and point: each word's credit for each task, and then its weight."""
+
+    conditions: Sequence[Condition]
+    design: Design
+    points: Sequence[Sequence[Point]]  # by condition
+
+    def __call__(self, sample: Sample) -> np.ndarray:
+        design, is_drawn = self.design.resampled(sample.copies), sample.copies > 0
+        scores = np.zeros((len(self.points), len(self.points[0]), len(TASKS) + 1, len(is_drawn)))
+        for condition, points, own in zip(self.conditions, self.points, scores, strict=True):
+            learner = condition.learner(sample.arrays)
+            points = [_of_half(p, design, condition.kind) if sample.is_half else p for p in points]
+            found = {
+                point: scoring.word_scores(
+                    learner, design, point, sample.seed, reweigh=sample.reweigh
+                )
+                for point in dict.fromkeys(points)
+                if not design.is_degenerate(point.rivals)
+            }
+            for row, point in zip(own, points, strict=True):
+                row[:, is_drawn] = found[point].stacked() if point in found else 0
+        return self.summary(scores)
+
+    def summary(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def shuffler(self, arrays: Arrays, seed: int) -> OfShuffle:
+        design = grouped = self.design
+        if len(design.test) > MOST_WORDS_UNGROUPED and design.bars_only_candidates:
+            categories = np.where(design.copies > 0, design.rival_category, -1)
+            grouped = replace(
+                design, rival_category=draws.small_groups(seed, categories, WORDS_A_GROUP)
+            )
+        learners = [condition.learner(arrays) for condition in self.conditions]
+        for learner in learners:
+            learner.prepare_to_shuffle(design)
+        return partial(self._shuffled, learners, grouped)
+
+    def _shuffled(
+        self, learners: Sequence[Learner], grouped: Design, order: np.ndarray, seed: Sequence[int]
+    ) -> np.ndarray:
+        def scored(learner: Learner, point: Point) -> np.ndarray:
+            if learner.uses_unpaired:
+                point = point._replace(
+                    trials=min(point.trials, _SETS_A_PERMUTATION * point.trials_a_set)
+                )
+            design = grouped if point.is_exact and not learner.uses_unpaired else self.design
+            return scoring.word_scores(learner, design, point, seed).stacked()
+
+        shuffled = (learner.shuffled(order) for learner in learners)
+        scores = [
+            [scored(own, p) for p in points]
+            for own, points in zip(shuffled, self.points, strict=True)
+        ]
+        return self.summary(np.array(scores))
+
+
+class Accuracy(Scores):
+    """By condition, point and task."""
+
+    def summary(self, scores: np.ndarray) -> np.ndarray:
+        return accuracy_of(scores)
+
+
+def accuracy_of(scores: np.ndarray) -> np.ndarray:
+    totals = scores.sum(axis=-1)
+    return ratio(totals[..., :-1], totals[..., -1:])
+
+
+def _of_half(point: Point, design: Design, kind: type[Learner]) -> Point:
+    """A half has half the trials, and knows no more words than it can."""
+    least = 1 if point.has_all_rivals else point.rivals
+    known = min(point.known, kind.most_known(design, least))
+    rivals = design.all_rivals(known, point.overlap) if point.has_all_rivals else point.rivals
+    is_max = point.is_max or (known == design.capacity(least) and not kind.uses_unpaired)
+    return point._replace(known=known, rivals=rivals, trials=-(-point.trials // 2), is_max=is_max)

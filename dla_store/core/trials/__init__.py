@@ -1,0 +1,1 @@
+"""Drawing trials, and giving credit for their answers."""

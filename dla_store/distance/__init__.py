@@ -1,1 +1,0 @@
-"""Vectors and histograms become distances between words, and between appearances."""

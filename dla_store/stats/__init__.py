@@ -1,1 +1,0 @@
-"""Trials become intervals, tests and analyses."""

@@ -1,0 +1,130 @@
+"""`dst`: one less the correlation of the COALS vectors."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+
+from dla_store.core.distances.tiles import Distances, Symmetric, stack_rows
+from dla_store.core.distances.vectors import Cosines, Rows, unit_rows
+from dla_store.core.measures import positions_of
+from dla_store.core.run import compute
+from dla_store.core.tasks import spans, task
+from dla_store.ingestion.coals.text import Text
+from dla_store.ingestion.tables.word_list import words_of
+from dla_store.stored.caches import cached
+from dla_store.stored.measures.base import Measured
+from dla_store.stored.measures.corpus import CorpusMeasure
+
+_WORDS_A_TASK = 2500
+
+
+class Coals(CorpusMeasure):
+    title = "distributional (COALS)"
+
+    @staticmethod
+    def of_text(text: Text, words: list[str]) -> tuple[list[str], Distances]:
+        seen, vectors = seen_vectors(text, words)
+        return seen, Cosines(vectors, centre=True)
+
+    @cached_property
+    def words(self) -> list[str]:  # type: ignore[override]
+        """Those of `ingest --top-words` too."""
+        return words_of(self.store.open("coals"))
+
+    def _rows(self, words: Sequence[str]) -> Rows:
+        return Rows(self.store.open("coals")["vector"].variable, positions_of(words, self.words))
+
+    def measure(self, words: Sequence[str]) -> Measured:
+        covered = list(filter(set(self.words).__contains__, words))
+        return Measured(covered, self.distances(covered, len(covered)))
+
+    def distances(self, words: Sequence[str], n_known: int) -> Distances:
+        return Cosines(self._rows(words), centre=True)
+
+    def matrix(self, words: Sequence[str]) -> Symmetric:
+        kept = self.kept(words, is_worth_storing=2 * len(words) >= len(self._of_listed.words))
+        return kept.matrix(words) if kept else super().matrix(words)
+
+    def of_any(self, first: Sequence[str], rest: Sequence[str]) -> tuple[list[str], Distances]:
+        """Words that have no stored vector are counted in the corpus now."""
+        words, held = [*first, *rest], set(self.words)
+        if not (new := [word for word in words if word not in held]):
+            return words, self.distances(words, len(first))
+        ((seen, counted),) = compute(
+            "Reading the corpus", [task("count-words", seen_vectors, self.text, new)]
+        )
+        stored = [word for word in words if word in held]
+        covered = list(filter({*stored, *seen}.__contains__, words))
+        vectors = np.vstack([np.asarray(self._rows(stored)), counted])
+        return covered, Cosines(vectors[positions_of(covered, stored + seen)], centre=True)
+
+    def to_vocabulary(
+        self, known: Sequence[str], listed: Collection[str], count: int, others: Sequence[str] = ()
+    ) -> tuple[list[str], Delayed]:
+        if not count:
+            return self.to_known(known, others)
+        covered, top = self.to_known(known, list(filter(set(self.words).__contains__, others)))
+        recipe = replace(
+            self.recipe, name=f"{self.recipe.name}.top{count}", settings={"count": count}
+        )
+        build = partial(self._to_listed, count)
+        found = cached(self.store, recipe, build) or build()
+        columns = positions_of(known, found.indexes["other_word"])
+        return covered + words_of(found), task(
+            "add-vocabulary", _below, top, found["distance"].variable, columns
+        )
+
+    def _to_listed(self, count: int) -> xr.Dataset:
+        """The distances from the commonest unlisted words to the listed ones."""
+        lemmas, listed, held = (
+            self.vocabulary(self.listed, count),
+            self._of_listed.words,
+            set(self.words),
+        )
+        columns = task("read-vectors", _unit, self._rows(listed))
+        tasks = [
+            task("dst-distances", _from_rows, own, self._rows(own), columns)
+            if set(own) <= held
+            else task("dst-distances", _from_text, own, self.text, columns)
+            for own in (lemmas[part] for part in spans(len(lemmas), _WORDS_A_TASK))
+        ]
+        parts = compute("Measuring the vocabulary", tasks)
+        words = np.array([word for seen, _ in parts for word in seen], object)
+        distances = np.vstack([np.empty((0, len(listed)), np.float32), *(own for _, own in parts)])
+        labels = {"word": words, "other_word": np.array(listed, object)}
+        return xr.Dataset({"distance": (tuple(labels), distances)}, labels)
+
+
+def seen_vectors(text: Text, words: list[str]) -> tuple[list[str], np.ndarray]:
+    """The words whose COALS vectors in this text are not constant, and those vectors."""
+    return _varying(words, np.concatenate(list(text.vectors(text.rows(words)))))
+
+
+def _varying(words: list[str], vectors: np.ndarray) -> tuple[list[str], np.ndarray]:
+    seen = np.flatnonzero(np.ptp(vectors, axis=1))
+    return [words[row] for row in seen], vectors[seen]
+
+
+def _below(top: np.ndarray, matrix: xr.Variable, columns: np.ndarray) -> np.ndarray:
+    return stack_rows(
+        top, *(matrix[band].values[:, columns] for band in spans(len(matrix), _WORDS_A_TASK))
+    )
+
+
+def _unit(rows: Rows | np.ndarray) -> np.ndarray:
+    return unit_rows(np.asarray(rows), centre=True)
+
+
+def _from_rows(
+    words: list[str], rows: Rows | np.ndarray, columns: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    return words, np.maximum(1 - _unit(rows) @ columns.T, 0)
+
+
+def _from_text(lemmas: list[str], text: Text, columns: np.ndarray) -> tuple[list[str], np.ndarray]:
+    vectors = np.concatenate(list(text.vectors(text.lexicon.lemma_rows(lemmas))))
+    return _from_rows(*_varying(lemmas, vectors), columns)

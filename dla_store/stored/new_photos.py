@@ -1,0 +1,70 @@
+"""Reads and describes the photos that a user asks about, as the store's own were."""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dla_store.errors import InputError
+from dla_store.ingestion.features import requested_features
+from dla_store.ingestion.features.base import values_of
+from dla_store.ingestion.files.archives import expand
+from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.listing import list_files
+from dla_store.ingestion.photos.folders import is_photo
+from dla_store.ingestion.photos.selection import Photo, choose
+from dla_store.settings import Ingest
+from dla_store.store.location import Location
+from dla_store.store.reader import Store
+from dla_store.store.remarks import summarise
+from dla_store.urls import absolute
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class NewPhotos:
+    photos: list[Photo]
+
+
+def read_photos(
+    store: Store, paths: Sequence[str | os.PathLike[str]]
+) -> tuple[NewPhotos, list[str]]:
+    """The photos in some files or folders, and the words that they could give away.
+
+    Those are the words that hold any of these very photos, and the folders' names.
+    """
+    files: list[File] = []
+    for path in (urls := list(map(absolute, paths))):
+        found = expand(list_files(path), None)
+        files += found if len(found) == 1 else filter(is_photo, found)
+    photos, skipped = choose(files, store.attributes("images")["settings"])
+    if not photos:
+        named = ", ".join(str(Location(path)) for path in urls)
+        raise InputError(f"{named} holds no usable photo. {'; '.join(summarise(skipped))}".strip())
+    for line in summarise(skipped):
+        log.warning("Left out, %s", line)
+    stored = store.open("images")["pixel_digest"]
+    is_held = np.isin(stored.values, [photo.digest for photo in photos]).any(axis=1)
+    folders = [re.split(r"[\\/]", path.rstrip("\\/"))[-1] for path in urls]
+    return NewPhotos(photos), [*stored["word"].values[is_held].tolist(), *folders]
+
+
+def described(store: Store, dataset: str, sets: Sequence[Any]) -> Sequence[Any]:
+    """Each set as an array with a row a photo. A set that came as an array stays as it is."""
+    if not any(isinstance(own, NewPhotos) for own in sets):
+        return sets
+    features = requested_features(Ingest.parse(store.index.ingest_settings), store)
+    feature, stored = next(own for own in features if own.dataset == dataset), store.open(dataset)
+    if not feature.describes_new_photos:
+        raise InputError(
+            f"{dataset} holds vectors of the stored photos only. Choose other --features."
+        )
+    if feature.settings != stored.attrs["settings"] or feature.length != values_of(stored).shape[2]:
+        raise InputError(f"The model behind {dataset} has changed since the ingest. Restore it.")
+    feature = feature.restored(stored)
+    return [feature.describe(own.photos) if isinstance(own, NewPhotos) else own for own in sets]

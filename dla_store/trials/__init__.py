@@ -1,1 +1,0 @@
-"""Distances become trials of identification and naming."""
