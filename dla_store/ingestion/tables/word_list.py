@@ -201,9 +201,3 @@ def _merged(name: str, values: np.ndarray, rows: Mapping[str, list[int]]) -> np.
             folders = dict.fromkeys(str(folder or word) for folder in values[own])
             merged[position] = "|".join(folders) if name == "folder" else _blank(values)
     return merged
-
-
-def typed_column(file: File, name: str, cells: list[str], *, must_be_numbers: bool) -> np.ndarray:
-    """As `read_numbers`, for cells whose header is the file's first row."""
-    table = Table(file, {name: cells}, list(range(2, len(cells) + 2)))
-    return read_numbers(table, name) if must_be_numbers else _typed(table, name)
