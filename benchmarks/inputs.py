@@ -132,16 +132,21 @@ def _large_vocabulary(folder):
     write(folder / "a.txt", b" ".join(words))
 
 
+def _beside_plain(name, make, target=""):
+    folder = data.warm(data.kept(make.__name__, make))
+    ours = call(dla_store.ingest, data.fresh("f.zarr"), corpus=folder, words=data.word_list())
+    theirs = call(plain_text, folder, data.words())
+    yield against(name, ours, theirs, target)
+    yield against("  in wall time", ours, theirs, target, "wall")
+
+
+def small_files():
+    return _beside_plain("100,000 small files", _small_files, "1x")
+
+
 def shapes():
-    texts = {
-        "100,000 small files": _small_files,
-        "one 100 MB line": _one_line,
-        "2 million distinct forms": _large_vocabulary,
-    }
-    for name, make in texts.items():
-        folder = data.warm(data.kept(make.__name__, make))
-        ours = call(dla_store.ingest, data.fresh("f.zarr"), corpus=folder, words=data.word_list())
-        yield against(name, ours, call(plain_text, folder, data.words()))
+    yield from _beside_plain("one 100 MB line", _one_line)
+    yield from _beside_plain("2 million distinct forms", _large_vocabulary)
     photos = {
         "660 words of 5 photos": (660, 5, data.PAPER_SIZE),
         "20 words of 500 photos": (20, 500, data.PAPER_SIZE),
@@ -165,28 +170,36 @@ def bare_fetch(url):
     bucket.cat(bucket.find(url))
 
 
-def distant():
-    """Inputs on MinIO, behind a round trip of 20 ms, beside a download and then an ingest."""
+def distant_photos():
+    return _distant("images", data.photos(200))
+
+
+def distant_corpus():
+    return _distant("corpus", data.corpus())
+
+
+def _distant(option, folder):
+    """An input on MinIO, behind a round trip of 20 ms, beside a download and then an ingest."""
     minio = servers.Minio(data.fresh("minio"))
-    inputs = {"images": data.photos(200), "corpus": data.corpus()}
     minio.start()
     try:
         with (
             servers.Distant(minio.port, 0.02) as proxy,
             mock.patch.dict(os.environ, minio.environment, AWS_ENDPOINT_URL=proxy.url),
         ):
-            for option, folder in inputs.items():
-                url = f"s3://studies/{option}"
-                fsspec.filesystem("s3").put(f"{folder}/", url, recursive=True)
-                ours, local = (
-                    call(dla_store.ingest, data.fresh("f.zarr"), **{option: place})
-                    for place in (url, folder)
-                )
-                both = call(bare_fetch, url) + local
-                yield against(f"--{option} on a distant S3", ours, both, clock="wall")
+            url = f"s3://studies/{option}"
+            fsspec.filesystem("s3", skip_instance_cache=True).put(f"{folder}/", url, recursive=True)
+            ours, local = (
+                call(dla_store.ingest, data.fresh("f.zarr"), **{option: place})
+                for place in (url, folder)
+            )
+            both = call(bare_fetch, url) + local
+            yield against(f"--{option} on a distant S3", ours, both, "1x", "wall")
+            yield against("  in CPU time", ours, both, "1x")
     finally:
         minio.stop()
 
 
 def run():
-    return itertools.chain(formats(), packings(), shapes(), distant())
+    for part in (formats, packings, small_files, shapes, distant_photos, distant_corpus):
+        yield from part()

@@ -27,7 +27,7 @@ def label(name: str) -> str:
 
 def identity(name: str) -> str:
     """What `Ice_Cream`, `ice cream` and `ice-cream` have in common."""
-    return label(name.replace("-", " ")).replace("-", " ")
+    return " ".join(fold(name).replace("_", " ").replace("-", " ").split())
 
 
 def column_name(header: str) -> str:

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -41,6 +40,8 @@ def _with_content(largest: int, file: File) -> File:
     if file.size > (largest if is_served(file.url) else LOCAL_BUFFER):
         return file
     # The file's reader meets any damage again, and says what it means there.
-    with suppress(*DAMAGE), file.open_raw() as raw:
-        return file._replace(content=raw.read())
-    return file
+    try:
+        with file.open_raw() as raw:
+            return file._replace(content=raw.read())
+    except DAMAGE:
+        return file

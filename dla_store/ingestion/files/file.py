@@ -122,9 +122,9 @@ class File(NamedTuple):
         if self.compression or (self.zipped and self.content is None):
             with self.open() as stream:
                 return stream.read(size)
-        return (self.content or read_exactly(self.location, self.start, min(size, self.size)))[
-            :size
-        ]
+        if self.content is not None:
+            return self.content[:size]
+        return read_exactly(self.location, self.start, min(size, self.size))
 
     def read(self, limit: int) -> bytes:
         with self.open() as stream:

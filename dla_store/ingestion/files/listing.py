@@ -192,7 +192,7 @@ def _file(name: str, url: str, facts: Facts) -> File:
         )
     if facts.get("size") is None:
         raise InputError(f"The size of {Location(url)} is not known. Download it first.")
-    version = next((facts[key] for key in _VERSION_KEYS if key in facts), "")
+    version = facts.get(next(filter(facts.__contains__, _VERSION_KEYS), ""), "")
     if is_web(url):
         name = name.partition("?")[0]
     # A name that is not valid Unicode could not be stored.

@@ -3,12 +3,12 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
 from dla_store.errors import InputError, some
-from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.file import LOCAL_BUFFER, File
 from dla_store.settings import Ingest
 
 END_OF_DOCUMENT = "\n\n"
@@ -34,10 +34,19 @@ class Format:
     has_lemmas: bool = False
 
 
-@contextmanager
-def decoded(file: File, settings: Ingest, errors: str = "strict") -> Iterator[IO[str]]:
+def decoded(
+    file: File, settings: Ingest, errors: str = "strict"
+) -> AbstractContextManager[IO[str]]:
     """The file as text, without a byte-order mark and with every line end as a line feed."""
     encoding = "utf-8-sig" if settings.encoding == "utf-8" else settings.encoding
+    # Setting up a stream costs more than a small file's text.
+    if file.content is not None and file.size <= LOCAL_BUFFER and not file.compression:
+        return io.StringIO(file.content.decode(encoding, errors), None)
+    return _streamed(file, encoding, errors)
+
+
+@contextmanager
+def _streamed(file: File, encoding: str, errors: str) -> Iterator[IO[str]]:
     with file.open() as raw, io.TextIOWrapper(raw, encoding, errors) as text:
         yield text
 
