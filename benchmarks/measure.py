@@ -19,7 +19,7 @@ from tests.servers import family
 
 _IMPORTED_FIRST = (
     "dla_store.ingestion.stages",
-    "dla_store.stats.compare",
+    "dla_store.stored.study",
     "distributed",
     "tests.plain",
 )
