@@ -24,6 +24,11 @@ from dla_store.errors import InputError
 from dla_store.settings import Ranking
 
 
+# Telling a word from thousands takes finer detail than telling it from one rival, so `ridge` gets
+# more dimensions for the words, and a smaller penalty on the appearances. Chosen on THINGS.
+WORD_DIMENSIONS, LOOK_PENALTY_SHARE = 384, 0.25
+
+
 def conditions(study: Study, settings: Ranking) -> Conditions:
     owner = Conditions(study, settings)
     if any(condition.kind.uses_unpaired for condition in owner.all):
@@ -99,13 +104,17 @@ def _placed(
 def _place(key: Key, rows: np.ndarray, known: np.ndarray, *matrices: np.ndarray) -> np.ndarray:
     if key.form == "points" and not key.is_appearance:
         columns = known[points.landmarks(len(known))]
-        return points.word_points(len(known), *(own[np.ix_(rows, columns)] for own in matrices))
+        return points.word_points(
+            len(known), *(own[np.ix_(rows, columns)] for own in matrices), count=WORD_DIMENSIONS
+        )
     parts = [own[np.ix_(rows, known)] for own in matrices]
     return parts[0] if key.form == "distances" else points.look_points_from_distances(*parts)
 
 
 def scores(condition: Condition, settings: Ranking, given: Arrays, n_known: int) -> np.ndarray:
     """By task, feature, unfamiliar word and unfamiliar appearance."""
+    if (look := condition.keys[-1]).form == "points":
+        given = {**given, look: given[look] / np.sqrt(LOOK_PENALTY_SHARE)}
     learner, design = condition.learner(given), Design.open(n_known)
     point = Point(max(n_known - 2, FEWEST_KNOWN), 1, 1, True, settings.k)
     words, looks = (

@@ -53,9 +53,9 @@ def from_distances(distances: np.ndarray, marks: np.ndarray, count: int) -> np.n
     return unit_rows(_principal(likeness, marks, count))
 
 
-def word_points(n_known: int, *distances: np.ndarray) -> np.ndarray:
+def word_points(n_known: int, *distances: np.ndarray, count: int = WORD_DIMENSIONS) -> np.ndarray:
     """From each measure's distances to the landmarks. Joining points averages their kernels."""
-    parts = [from_distances(own, landmarks(n_known), WORD_DIMENSIONS) for own in distances]
+    parts = [from_distances(own, landmarks(n_known), count) for own in distances]
     return np.asarray(np.hstack(parts) / np.sqrt(len(parts) * _WORD_PENALTY * np.sqrt(n_known)))
 
 

@@ -15,10 +15,10 @@ from dla_store.core.learners.base import Learner, Observations
 from dla_store.core.trials.design import Design, Point, Trials
 
 DIMENSIONS = 256
-WORD_PENALTY, LOOK_PENALTY = 0.07, 0.035  # for each word of the study
-KNOWN_WEIGHT, SHARE_DROPPED = 1.5, 0.3
-STARTS, SHARPNESS = 4, np.geomspace(0.6, 4, 16).tolist()
-_SINKHORN_STEPS = 4
+WORD_PENALTY, LOOK_PENALTY = 0.09, 0.05  # for each word of the study
+KNOWN_WEIGHT, SHARE_DROPPED, STEP = 1.5, 0.1, 0.8
+STARTS, SHARPNESS = 2, np.geomspace(0.3, 4, 24).tolist()
+_SINKHORN_STEPS, _TINY = 4, 1e-20
 
 
 class Matching(Learner):
@@ -111,7 +111,7 @@ def _embedded(known: np.ndarray, own: np.ndarray, penalty: float) -> list[np.nda
 def _annealed(
     words: np.ndarray, looks: np.ndarray, prior: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The scores of the unpaired words and appearances, from one random start."""
+    """The log-probability of each pairing of the unpaired, from one random start."""
     known_evidence = words @ prior @ looks.T
     guess = rng.standard_exponential(known_evidence.shape, np.float32)
     guess /= guess.sum(axis=1, keepdims=True)
@@ -123,12 +123,16 @@ def _annealed(
         scores = (scores @ looks) @ looks.T - scores + known_evidence
         scores -= scores.mean(axis=0)
         scores -= scores.mean(axis=1, keepdims=True)
-        scores /= np.sqrt(np.vdot(scores, scores) / scores.size) or 1
-        weights = np.exp(np.maximum(sharpness * (scores - scores.max(axis=1, keepdims=True)), -30))
-        across = np.ones(len(looks), np.float32)
+        # Otherwise the words and appearances whose scores vary most would claim every partner.
+        spreads = [np.einsum(f"ij,ij->{axis}", scores, scores) + _TINY for axis in "ij"]
+        scores *= spreads[0][:, None] ** -0.25
+        scores *= spreads[1] ** -0.25
+        scores *= sharpness / (np.sqrt(np.vdot(scores, scores) / scores.size) or 1)
+        scores -= scores.max(axis=1, keepdims=True)
+        weights, across = np.exp(np.maximum(scores, -30)), np.ones(len(looks), np.float32)
         for _ in range(_SINKHORN_STEPS):
             down = 1 / (weights @ across)
             across = 1 / (down @ weights)
-        guess += weights * across * down[:, None]
-        guess /= 2
-    return np.asarray(scores)
+        guess *= 1 - STEP
+        guess += weights * across * (STEP * down[:, None])
+    return np.asarray(scores + np.log(across) + np.log(down)[:, None])
