@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 
 _NUMBERS = re.compile(r"0*([0-9]+)")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _TYPOGRAPHY = str.maketrans(
     {"\u2019": "'", "\u2018": "'", "\u02bc": "'", "\u2010": "-", "\u2011": "-", "\u00ad": None}
 )
@@ -18,6 +19,11 @@ def fold(text: str) -> str:
     if lowered.isascii():
         return lowered
     return unicodedata.normalize("NFC", lowered.translate(_TYPOGRAPHY))
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, without the codes that a terminal would obey."""
+    return _CONTROLS.sub(lambda code: " " if code[0] in "\t\r\n" else "?", text)
 
 
 def label(name: str) -> str:

@@ -1,7 +1,7 @@
 """Results as flat records, for `--json`, CSV files and printed tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,9 +42,9 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def shown(name: str) -> str:
-    """A measure's name for readers, who must not take `ngd` for a search engine's."""
-    return "ngd (corpus-based)" if name == "ngd" else name
+def of(verb: str, result: Any) -> list[Record]:
+    """The records of what a verb returned."""
+    return _BY_VERB[verb](result)
 
 
 def as_csv(rows: Sequence[Record]) -> bytes:
@@ -98,19 +98,17 @@ def permute(result: xr.Dataset) -> list[Record]:
 def breakdown(result: xr.Dataset) -> list[Record]:
     names = {f"word_{name}": name for name in ("score", "category", "depth")}
     words = result.reset_coords(["word_category", "word_depth"])[list(names)].rename(names)
-    by_task = result["word_accuracy"].reset_coords(drop=True).to_dataset("task")
-    rows = records(
-        words.assign(by_task), ["score", *map(str, by_task), "category", "depth"], kind="word"
-    )
+    if "word_accuracy" in result:  # a format-1 result lacks it
+        words.update(result["word_accuracy"].reset_coords(drop=True).to_dataset("task"))
+    rows = records(words, ["score", *result["task"].values, "category", "depth"], kind="word")
     rows.sort(key=lambda row: (*(row[key] for key in _LEADING if key in row), -row["score"]))
     for by in (by for by in ("category", "depth") if by in result.dims):
-        names = {
-            f"{by}_{name}": name
-            for name in ("mean", "low", "high", "p_value", "gap", "gap_p_value")
-        }
+        keys = ("mean", "low", "high", "p_value", "gap", "gap_p_value")
+        names = {f"{by}_{key}": key for key in keys if f"{by}_{key}" in result}
         groups = result.rename(names | {f"{by}_size": "n_words"}).reset_coords("n_words")
         for row in records(groups, [*names.values(), "n_words"], kind=by):
-            gap, differs = row.pop("gap"), (row.pop("gap_p_value") or 1) < 0.05
+            gap, gap_p_value = row.pop("gap"), row.pop("gap_p_value", None)
+            differs = gap_p_value is not None and gap_p_value < 0.05
             above = None if row["p_value"] is None else row["p_value"] < 0.05
             versus = ("above" if gap > 0 else "below") if differs else ""
             rows.append(row | {"above_chance": above, "versus_overall": versus})
@@ -205,3 +203,14 @@ def distances(result: xr.DataTree) -> list[Record]:
         }
         for node in result.leaves
     ]
+
+
+_BY_VERB: dict[str, Callable[[Any], list[Record]]] = {
+    **{own.__name__: own for own in (evaluate, bootstrap, permute, breakdown, curriculum, sweep)},
+    **{own.__name__: own for own in (align, agree, rank, neighbours, report, info, distances)},
+    "demo": evaluate,
+    "ingest": info,
+    "compare": bootstrap,
+    **dict.fromkeys(("identify", "name"), ranking),
+    **dict.fromkeys(("run", "verify", "remove"), table),
+}

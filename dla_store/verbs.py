@@ -43,9 +43,12 @@ def verb(arguments: str | None) -> Callable[[Callable[..., Result]], Callable[..
         def call(*positional: Any, **options: Any) -> Result:
             named = {name: options.pop(name) for name in parameters if name in options}
             settings = model.parse(options)
-            return function(
+            result = function(
                 *positional, **named, **({} if model is Settings else {"settings": settings})
             )
+            from dla_store.summaries.notebook import displayed
+
+            return displayed(function.__name__, result)
 
         call.__signature__ = signature.replace(parameters=[*parameters.values(), *_keywords(model)])  # type: ignore[attr-defined]
         description, _, examples = text.partition("\n\n>>>")

@@ -6,8 +6,10 @@ import io
 import json
 import logging
 import os
+import shutil
 import signal
 import sys
+import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,31 +21,37 @@ import click
 from dla_store import settings
 from dla_store.cli.options import options_of
 from dla_store.errors import InputError
+from dla_store.labels import printable
 from dla_store.urls import redacted
 from dla_store.verbs import VERBS, Verb
 
 _NETWORK_LIBRARIES = ("botocore", "aiohttp", "distributed")
 
 
-# The functions of `records` and `tables` that present a result, if not the verb's own and `show`.
-_RECORDS = {
-    "demo": "evaluate",
-    "ingest": "info",
-    "compare": "bootstrap",
-    **dict.fromkeys(("identify", "name"), "ranking"),
-    **dict.fromkeys(("run", "verify", "remove"), "table"),
-}
-_TABLES = {
-    "ingest": "show_datasets",
-    "compare": "show_comparison",
-    "info": "show_info",
-    "verify": "show_faults",
-}
+class _Notices(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _notice(record.getMessage())
+
+
+def _notice(text: str) -> str:
+    """Wrapped for a terminal. In a log file, each stays one line that can be searched for."""
+    text = printable(redacted(text))
+    if not sys.stderr.isatty():
+        return text
+    whole = {"break_long_words": False, "break_on_hyphens": False}
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(text, width, subsequent_indent="  ", **whole)
 
 
 class _InWorkingOrder(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:  # it may quote a file's name
+            raise click.UsageError(printable(error.format_message()), error.ctx) from None
 
 
 @click.group(
@@ -86,7 +94,10 @@ def _run(
     atexit.register(gc.freeze)  # or Python spends a second on its last collections
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a word must not crash an ASCII terminal
-    logging.basicConfig(format="%(message)s", level=logging.CRITICAL)
+    (handler := logging.StreamHandler()).setFormatter(_Notices())
+    # An answer's reliability is printed with the answer, unless that is JSON.
+    handler.addFilter(lambda record: as_json or not record.getMessage().startswith("Reliability:"))
+    logging.basicConfig(handlers=[handler], level=logging.CRITICAL)
     logging.getLogger("dla_store").setLevel(logging.INFO)
     arguments = [value for key in positional if (value := values.pop(key)) is not None]
     given = {key: value for key, value in values.items() if value not in (None, ())}
@@ -105,13 +116,13 @@ def _run(
 
         stack.enter_context(cluster_on_demand(cluster))
         result = verb.call(*arguments, **given)
-        rows = getattr(records, _RECORDS.get(name, name))(result)
+        rows = records.of(name, result)
+        if csv:  # first, so that it is written even if a pager is closed
+            Location.of(csv).write(records.as_csv(rows))
         if as_json:
             print(json.dumps(rows, indent=1, allow_nan=False))
         else:
-            getattr(tables, _TABLES.get(name, "show"))(rows)
-        if csv:
-            Location.of(csv).write(records.as_csv(rows))
+            tables.show(name, rows, result.attrs)
     if name == "verify" and rows and not result.attrs["repaired"]:
         advice = "`dla-store verify --repair` rebuilds whatever can be made again."
         _exit(1, "Some faults remain." if given.get("repair") else advice)
@@ -147,7 +158,7 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
 
 
 def _exit(status: int, message: str) -> None:
-    click.echo(redacted(message), err=True)
+    click.echo(_notice(message), err=True)
     sys.exit(status)
 
 

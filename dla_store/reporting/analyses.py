@@ -6,7 +6,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dla_store.core.conditions import CONDITION
 from dla_store.core.trials.design import TASKS
-from dla_store.records import shown
 from dla_store.reporting import paper
 from dla_store.reporting.held import (
     Held,
@@ -16,6 +15,7 @@ from dla_store.reporting.held import (
     uncontrolled,
 )
 from dla_store.reporting.style import COLOURS, Plot, dots, down_the_side, panels
+from dla_store.summaries.numbers import shown
 
 
 def main_breakdown(held: Held) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from dla_store.core.conditions import CONDITION
 from dla_store.core.trials.design import TASKS
-from dla_store.records import shown
 from dla_store.reporting import paper
 from dla_store.reporting.held import (
     Held,
@@ -16,6 +15,7 @@ from dla_store.reporting.held import (
 )
 from dla_store.reporting.style import Plot, accuracy_against, line, look, panels
 from dla_store.settings import AMOUNTS
+from dla_store.summaries.numbers import shown
 
 _KNOWN = "Appearances known"
 _AMOUNT_LABELS = ("Tokens of text", "Photos of every word", "Photos of each candidate")

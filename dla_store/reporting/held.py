@@ -12,6 +12,7 @@ from dla_store.core.conditions import CONDITION, combine
 from dla_store.settings import AMOUNTS
 from dla_store.store.reader import Store
 from dla_store.stored.source import loaded_result
+from dla_store.summaries.numbers import shown
 
 PAPERS = {"measure": "dst", "features": "colour+texton", "algorithm": "mirroring"}
 
@@ -93,4 +94,4 @@ def at_most_known(table: pd.DataFrame, apart: list[str]) -> pd.DataFrame:
 
 def condition_of(rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
-    return ", ".join(records.shown(first[key]) for key in CONDITION if key in rows)
+    return ", ".join(shown(first[key]) for key in CONDITION if key in rows)

@@ -19,6 +19,7 @@ from dla_store.store.location import Location
 from dla_store.store.reader import Store
 from dla_store.store.recipe import digest
 from dla_store.stored.study import named, studying
+from dla_store.summaries.numbers import shown
 
 _INDEX = "index.json"
 
@@ -87,7 +88,7 @@ def _render(
     environment.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
         "percent": "{:.1%}".format,
-        "shown": records.shown,
+        "shown": shown,
     }
     html = environment.get_template("report.html.jinja").render(
         studies=studies,

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 # A word or file, and a reason in the form "cause" or "cause: detail".
 Remark = tuple[str, str]
 KINDS = {"left_out": "omission", "noted": "note"}
+OPENINGS = {"left_out": "Left out of", "noted": "Kept in"}
 
 
 def remark_variables(
@@ -37,19 +39,24 @@ def remarks_of(dataset: xr.Dataset, kind: str = "left_out") -> list[Remark]:
     return list(zip(names, reasons, strict=True))
 
 
-def summarise(remarks: Iterable[Remark]) -> list[str]:
-    """One line for each cause."""
+def summarise(remarks: Iterable[Remark], room: int = 110) -> list[str]:
+    """One line for each cause, with the examples that fit in `room` characters."""
     by_cause = defaultdict(list)
     for name, reason in remarks:
         cause, _, detail = reason.partition(": ")
         by_cause[cause].append(f"{name} ({detail})" if detail else name)
-    return [f"{cause}: {some(names, 20)}" for cause, names in by_cause.items()]
+    return [
+        f"{cause}: {some(names, max(1, sum(end <= room for end in ends)))}"
+        for cause, names in by_cause.items()
+        for ends in [accumulate(len(name) + 2 for name in names)]
+    ]
 
 
 def announce(name: str, dataset: xr.Dataset, said: set[str]) -> None:
     """Log the remarks, but for those already `said` of another dataset."""
-    for kind, opening in (("left_out", "Left out of"), ("noted", "Kept in")):
+    for kind, opening in OPENINGS.items():
         for line in summarise(remarks_of(dataset, kind)):
             if kind == "left_out" or line not in said:
-                log.warning("%s %s: %s", opening, name, line)
+                rest = " (`dla-store info --json` lists all)" * line.endswith(" more")
+                log.warning("%s %s: %s%s", opening, name, line, rest)
             said.add(line)

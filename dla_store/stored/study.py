@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from html import escape
 from typing import Any, Self
 
 from dla_store.core import study as core
@@ -22,6 +23,10 @@ class Study(core.Study):
         study = cls()
         study.source = StoreSource(Store(Location.of(store)))
         return study
+
+    def _repr_html_(self) -> str:
+        lines = (escape(line.strip()) for line in repr(self).splitlines()[1:])
+        return f"<p><b>Study</b><br>{'<br>'.join(lines)}</p>"
 
 
 @contextmanager
