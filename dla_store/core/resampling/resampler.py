@@ -21,7 +21,7 @@ SPLITS, REPLICATES, PERMUTATIONS = 250, 1000, 1000
 # `matching` solves its whole problem afresh in each draw, so by default it makes fewer.
 _SHARE_FOR_MATCHING = 0.2
 FEWEST_TO_RESAMPLE = 2 * FEWEST_WORDS
-_PAIRS_A_TASK, _MOST_DRAWS_A_TASK = 12_000_000, 25
+_PAIRS_A_TASK, _MOST_DRAWS_A_TASK = 25_000_000, 25
 
 
 def default_count(asked: int | None, usual: int, conditions: Conditions) -> int:

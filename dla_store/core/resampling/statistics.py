@@ -14,8 +14,8 @@ from dla_store.core.resampling import draws
 from dla_store.core.resampling.inference import ratio
 from dla_store.core.trials.design import TASKS, Design, Point
 
-# With more words than this, a permutation scores only the pairs within small groups.
-MOST_WORDS_UNGROUPED, WORDS_A_GROUP = 300, 30
+# With more words than this, a permutation or a half scores only the pairs within groups of words.
+MOST_WORDS_UNGROUPED, WORDS_A_GROUP, WORDS_A_GROUP_IN_A_HALF = 300, 30, 100
 _SETS_A_PERMUTATION = 4
 
 
@@ -54,13 +54,20 @@ class Scores:
 
     def __call__(self, sample: Sample) -> np.ndarray:
         design, is_drawn = self.design.resampled(sample.copies), sample.copies > 0
+        grouped = (
+            _grouped(design, sample.seed, WORDS_A_GROUP_IN_A_HALF) if sample.is_half else design
+        )
         scores = np.zeros((len(self.points), len(self.points[0]), len(TASKS) + 1, len(is_drawn)))
         for condition, points, own in zip(self.conditions, self.points, scores, strict=True):
             learner = condition.learner(sample.arrays)
             points = [_of_half(p, design, condition.kind) if sample.is_half else p for p in points]
             found = {
                 point: scoring.word_scores(
-                    learner, design, point, sample.seed, reweigh=sample.reweigh
+                    learner,
+                    grouped if point.is_exact and not learner.uses_unpaired else design,
+                    point,
+                    sample.seed,
+                    reweigh=sample.reweigh,
                 )
                 for point in dict.fromkeys(points)
                 if not design.is_degenerate(point.rivals)
@@ -73,16 +80,10 @@ class Scores:
         return scores
 
     def shuffler(self, arrays: Arrays, seed: int) -> OfShuffle:
-        design = grouped = self.design
-        if len(design.test) > MOST_WORDS_UNGROUPED and design.bars_only_candidates:
-            categories = np.where(design.copies > 0, design.rival_category, -1)
-            grouped = replace(
-                design, rival_category=draws.small_groups(seed, categories, WORDS_A_GROUP)
-            )
         learners = [condition.learner(arrays) for condition in self.conditions]
         for learner in learners:
-            learner.prepare_to_shuffle(design)
-        return partial(self._shuffled, learners, grouped)
+            learner.prepare_to_shuffle(self.design)
+        return partial(self._shuffled, learners, _grouped(self.design, [seed], WORDS_A_GROUP))
 
     def _shuffled(
         self, learners: Sequence[Learner], grouped: Design, order: np.ndarray, seed: Sequence[int]
@@ -92,6 +93,8 @@ class Scores:
                 point = point._replace(
                     trials=min(point.trials, _SETS_A_PERMUTATION * point.trials_a_set)
                 )
+            if grouped is not self.design:  # tuning k would then take most of the time
+                point = point._replace(k=point.k or round(point.known**0.5))
             design = grouped if point.is_exact and not learner.uses_unpaired else self.design
             return scoring.word_scores(learner, design, point, seed).stacked()
 
@@ -113,6 +116,14 @@ class Accuracy(Scores):
 def accuracy_of(scores: np.ndarray) -> np.ndarray:
     totals = scores.sum(axis=-1)
     return ratio(totals[..., :-1], totals[..., -1:])
+
+
+def _grouped(design: Design, seed: Sequence[int], size: int) -> Design:
+    """With many words, the design in which a word's rivals are those of its own random group."""
+    if len(design.test) <= MOST_WORDS_UNGROUPED or not design.bars_only_candidates:
+        return design
+    categories = np.where(design.copies > 0, design.rival_category, -1)
+    return replace(design, rival_category=draws.small_groups(seed, categories, size))
 
 
 def _of_half(point: Point, design: Design, kind: type[Learner]) -> Point:
