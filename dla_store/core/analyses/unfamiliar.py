@@ -23,7 +23,6 @@ from dla_store.core.trials.kernels import followed
 from dla_store.errors import InputError
 from dla_store.settings import Ranking
 
-
 # Telling a word from thousands takes finer detail than telling it from one rival, so `ridge` gets
 # more dimensions for the words, and a smaller penalty on the appearances. Chosen on THINGS.
 WORD_DIMENSIONS, LOOK_PENALTY_SHARE = 384, 0.25

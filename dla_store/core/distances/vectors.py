@@ -64,7 +64,9 @@ def unit_rows(vectors: np.ndarray, *, centre: bool = False) -> np.ndarray:
     if centre:
         vectors = vectors - vectors.mean(axis=-1, keepdims=True)
     lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+    return np.asarray(
+        np.divide(vectors, np.where(lengths > 0, lengths, 1), vectors if centre else None)
+    )
 
 
 def standardised(vectors: np.ndarray, n_reference: int) -> np.ndarray:

@@ -59,17 +59,10 @@ class Proxy(Learner):
         return learner
 
     def score(self, trials: Trials) -> np.ndarray:
-        folds = trials.candidates[:, 0] % FOLDS
-        n_pairs = len(self._words) * len(self._looks)
-        scores = np.empty((len(TASKS), n_pairs, *trials.candidates.shape[::-1]))
-        for fold in np.unique(folds):
-            own = np.flatnonzero(folds == fold)
-            some = trials._replace(candidates=trials.candidates[own], sets=trials.sets[own])
-            scores[..., own] = self._scores(some, self.tuning[:, fold, None].copy())[0]
-        return scores
+        return np.asarray(self._scores(trials, self.tuning[..., None].copy())[0])
 
     def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
-        ks = np.median(self.tuning, axis=1, keepdims=True).astype(np.int64)
+        ks = np.median(self.tuning, axis=1).astype(np.int64).reshape(-1, 1, 1)
 
         def one(
             given: _Domain, sought: _Domain, ours: np.ndarray, theirs: np.ndarray, task: int
@@ -101,14 +94,16 @@ class Proxy(Learner):
             seeds = np.random.SeedSequence([*seed, Purpose.TUNING], spawn_key=(point.known, fold))
             trials = rest.draw(smaller, max(256, TUNING_TRIALS // rivals), seeds)
             grid = np.append(_K_GRID[smaller.known > _K_GRID], smaller.known)
-            earned = [credit(scores).sum(axis=1) for scores in self._scores(trials, [grid, grid])]
+            earned = [
+                credit(scores).sum(axis=1) for scores in self._scores(trials, [grid[None]] * 2)
+            ]
             # Neighbouring values of k share their luck, so each is judged with those beside it.
             padded = np.pad(earned, ((1, 1), (0, 0)), "edge")
             ks[:, fold] = grid[np.argmax(padded[:-2] + 2 * padded[1:-1] + padded[2:], axis=0)]
         return ks
 
     def _scores(self, trials: Trials, ks: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        """`score`, for each of the ascending values of k that each task is given."""
+        """`score` for each of some ascending values of k, which come by task and fold."""
         pairs = list(product(self._words, self._looks))
         scores = [
             [self._means(*(pair[::-1] if task else pair), trials, ks[task]) for pair in pairs]
@@ -118,7 +113,7 @@ class Proxy(Learner):
 
     def _means(self, given: _Domain, sought: _Domain, trials: Trials, ks: np.ndarray) -> np.ndarray:
         """By k, candidate and trial."""
-        means = np.empty((len(ks), *trials.candidates.shape[::-1]))
+        means = np.empty((ks.shape[1], *trials.candidates.shape[::-1]))
         copies = np.zeros(max(len(given.distances), len(sought.distances)), np.int32)
         _means(given.order, given.distances, sought.distances, *trials[:4], ks, copies, means)
         return means * ((1 if self.farthest else -1) / sought.deviation)
@@ -139,7 +134,7 @@ def _means(
     known: np.ndarray,
     sizes: np.ndarray,
     sets: np.ndarray,
-    ks: np.ndarray,
+    ks_by_fold: np.ndarray,
     copies: np.ndarray,
     means: np.ndarray,
 ) -> None:
@@ -156,6 +151,7 @@ def _means(
         for place, word in enumerate(candidates[trial]):
             put_aside[place], copies[word], totals[place] = copies[word], 0, 0
         correct = np.uint32(candidates[trial, 0])
+        ks = ks_by_fold[correct % len(ks_by_fold)]
         count = _take(order[correct], given[correct], copies, ks[-1], taken, before)
         for at in range(count):
             weights[at] = before[at + 1] - before[at]

@@ -14,7 +14,7 @@ from dla_store.core.measures import DistanceMatrix, Measure
 from dla_store.core.run import compute
 from dla_store.core.tasks import task
 from dla_store.errors import InputError
-from dla_store.ingestion.coals.text import Source
+from dla_store.ingestion.coals.text import Source, Text
 from dla_store.ingestion.tables.word_list import words_of
 from dla_store.labels import identity
 from dla_store.store.reader import Store
@@ -102,7 +102,14 @@ class StoredMeasure(Measure):
         measured = self.measure([*first, *rest])
         return measured.words, measured.distances
 
-    def vocabulary(self, listed: Collection[str], count: int) -> list[str]:
+    @cached_property
+    def text(self) -> Delayed:
+        """A task for the corpus with its lemmas."""
+        return task("find-lemmas", Source.text, Source.of(self.store), token=self.token)
+
+    def vocabulary(
+        self, listed: Collection[str], count: int, text: Delayed | None = None
+    ) -> list[str]:
         """The corpus's commonest content lemmas."""
         if "coals" not in self.store:
             return super().vocabulary(listed, count)
@@ -111,7 +118,10 @@ class StoredMeasure(Measure):
         ready = [word for word in words_of(self.store.open("coals")) if identity(word) not in taken]
         if len(ready) < count:
             lemmas = task(
-                "find-common-words", _commonest, Source.of(self.store), count + len(taken)
+                "find-common-words",
+                _commonest,
+                self.text if text is None else text,
+                count + len(taken),
             )
             ready = [
                 w for w in compute("Finding common words", [lemmas])[0] if identity(w) not in taken
@@ -119,6 +129,5 @@ class StoredMeasure(Measure):
         return ready[:count]
 
 
-def _commonest(source: Source, count: int) -> list[str]:
-    lexicon = source.text().lexicon
-    return lexicon.commonest(count, lexicon.occurrences)[0]
+def _commonest(text: Text, count: int) -> list[str]:
+    return text.lexicon.commonest(count, text.occurrences)[0]

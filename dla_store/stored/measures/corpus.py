@@ -28,11 +28,6 @@ class CorpusMeasure(StoredMeasure):
     def of_text(text: Text, words: list[str]) -> tuple[list[str], Distances]:
         """Those of the words that occur in the text, and their distances there."""
 
-    @cached_property
-    def text(self) -> Delayed:
-        """A task for the corpus with its lemmas."""
-        return task("find-lemmas", Source.text, Source.of(self.store), token=self.token)
-
     def measure(self, words: Sequence[str]) -> Measured:
         frequent = self.store.open("coals").indexes["word"]
         covered = [word for word in words if word in frequent]

@@ -1,6 +1,6 @@
 """`dst`: one less the correlation of the COALS vectors."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -11,7 +11,7 @@ from dask.delayed import Delayed
 from dla_store.core.distances.tiles import Distances, Symmetric, stack_rows
 from dla_store.core.distances.vectors import Cosines, Rows, unit_rows
 from dla_store.core.measures import positions_of
-from dla_store.core.run import compute
+from dla_store.core.run import compute, runner
 from dla_store.core.tasks import spans, task
 from dla_store.ingestion.coals.text import Text
 from dla_store.ingestion.tables.word_list import words_of
@@ -80,16 +80,15 @@ class Coals(CorpusMeasure):
 
     def _to_listed(self, count: int) -> xr.Dataset:
         """The distances from the commonest unlisted words to the listed ones."""
-        lemmas, listed, held = (
-            self.vocabulary(self.listed, count),
-            self._of_listed.words,
-            set(self.words),
-        )
+        listed, held, text = self._of_listed.words, set(self.words), self.text
+        if len(held) - len(listed) < count:  # lemmatising takes seconds, so it is done once
+            (text,) = runner().keep("Finding lemmas", [text])
+        lemmas = self.vocabulary(self.listed, count, text)
         columns = task("read-vectors", _unit, self._rows(listed))
         tasks = [
-            task("dst-distances", _from_rows, own, self._rows(own), columns)
+            task("dst-distances", _to_columns, own, [self._rows(own)], columns)
             if set(own) <= held
-            else task("dst-distances", _from_text, own, self.text, columns)
+            else task("dst-distances", _from_text, own, text, columns)
             for own in (lemmas[part] for part in spans(len(lemmas), _WORDS_A_TASK))
         ]
         parts = compute("Measuring the vocabulary", tasks)
@@ -101,10 +100,7 @@ class Coals(CorpusMeasure):
 
 def seen_vectors(text: Text, words: list[str]) -> tuple[list[str], np.ndarray]:
     """The words whose COALS vectors in this text are not constant, and those vectors."""
-    return _varying(words, np.concatenate(list(text.vectors(text.rows(words)))))
-
-
-def _varying(words: list[str], vectors: np.ndarray) -> tuple[list[str], np.ndarray]:
+    vectors = np.concatenate(list(text.vectors(text.rows(words))))
     seen = np.flatnonzero(np.ptp(vectors, axis=1))
     return [words[row] for row in seen], vectors[seen]
 
@@ -119,12 +115,20 @@ def _unit(rows: Rows | np.ndarray) -> np.ndarray:
     return unit_rows(np.asarray(rows), centre=True)
 
 
-def _from_rows(
-    words: list[str], rows: Rows | np.ndarray, columns: np.ndarray
+def _to_columns(
+    words: list[str], bands: Iterable[Rows | np.ndarray], columns: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
-    return words, np.maximum(1 - _unit(rows) @ columns.T, 0)
+    """The words whose vectors vary, and their distances. `columns` are centred unit vectors."""
+    parts = [
+        (own @ columns.T, np.vecdot(own, own) - own.sum(axis=1) ** 2 / own.shape[1])
+        for own in map(np.asarray, bands)
+    ]
+    products, spreads = (np.concatenate(own) for own in zip(*parts, strict=True))
+    seen = np.flatnonzero(spreads > 0)
+    return [words[row] for row in seen], np.maximum(
+        1 - products[seen] / np.sqrt(spreads[seen, None]), 0
+    )
 
 
 def _from_text(lemmas: list[str], text: Text, columns: np.ndarray) -> tuple[list[str], np.ndarray]:
-    vectors = np.concatenate(list(text.vectors(text.lexicon.lemma_rows(lemmas))))
-    return _from_rows(*_varying(lemmas, vectors), columns)
+    return _to_columns(lemmas, text.vectors(text.lexicon.lemma_rows(lemmas)), columns)
