@@ -8,6 +8,9 @@ steps:
       algorithm: [mirroring, ridge]
   - bootstrap:
       algorithm: [mirroring, ridge]
+  - evaluate:
+      algorithm: matching
+  - rank
   - sweep:
       tokens: [100k, 300k, 1M, 3M, 10M, max]
       images_per_word: [1, 2, 5, 10, 20, max]

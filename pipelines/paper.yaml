@@ -13,11 +13,12 @@ steps:
       features: [colour, texton]
       full_cube: true
 
-  # Figure 6: the learning curve, and its intervals.
+  # Figure 6: the learning curve, and its intervals by the paper's own bootstrap.
   - evaluate
   - bootstrap:
       known: [curve]
       trials: 20000
+      resample: [words, images, trials]
   - permute
 
   # Figure 7.

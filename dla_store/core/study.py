@@ -24,9 +24,10 @@ PAPERS_FEATURES = ("colour", "texton")
 
 
 class Study:
-    """Words, with measures of their use and features of their appearance. It never changes.
+    """Words, with measures of their use and features of their appearance.
 
-    Arrays may be NumPy, pandas, xarray or Dask, and meet by label.
+    Arrays may be NumPy, pandas, xarray or Dask, and are matched by their labels. A Study never
+    changes: `assign` and `sel` return new ones.
 
     Parameters
     ----------
@@ -115,7 +116,7 @@ class Study:
 
     @cached_property
     def words(self) -> list[str]:
-        """Those that the default measures and features all cover."""
+        """The words that the default measures and features all cover."""
         measures = [self.measure(name) for name in self.measure_names(()) if name in self.measures]
         parts = [part for name in self.feature_names(()) for part in name.split("+")]
         return self.covered([*measures, *map(self.feature, parts)])
