@@ -34,11 +34,11 @@ sources:
     driver: zarr
     args:
       urlpath: '{{ CATALOG_DIR }}/demo/demo.zarr/images'
-  results_evaluate_dst_colour_texton_mirroring_ad01813c:
+  results_evaluate_dst_colour_texton_mirroring_3f43852d:
     description: The learning curve of one condition.
     driver: zarr
     args:
-      urlpath: '{{ CATALOG_DIR }}/demo/demo.zarr/results/evaluate-dst-colour+texton-mirroring-ad01813c'
+      urlpath: '{{ CATALOG_DIR }}/demo/demo.zarr/results/evaluate-dst-colour+texton-mirroring-3f43852d'
   word_distance_dst:
     description: Distances between the listed words.
     driver: zarr
