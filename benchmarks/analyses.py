@@ -3,17 +3,15 @@
 import itertools
 
 import numpy as np
-from dla_store.distance import graphs
-from dla_store.distance.measures import hypernyms
 
 import dla_store
 from benchmarks import data
 from benchmarks.measure import against, call, cli, row
+from dla_store.core.distances import tiles
 from dla_store.ingestion.wordnet import hierarchy
 from dla_store.ingestion.wordnet.database import open_wordnet
+from dla_store.stored.measures import hypernyms
 from tests.helpers import REAL, matrices, read
-
-MODEL = "facebook/dinov2-small"
 
 
 def _cube(store):
@@ -33,12 +31,6 @@ def masked_minimum(cube):
     ]
 
 
-def bare_products(words, looks, count):
-    words, looks = words.astype(float), [look.astype(float) for look in looks]
-    for look in looks * count:
-        words @ look.T
-
-
 def _senses():
     wordnet = open_wordnet(str(REAL / "wordnet.zip"))
     hypernyms.subtree_counts(wordnet, 1)
@@ -52,7 +44,7 @@ def _senses():
 
 def our_measure(wordnet, senses, name):
     measure = {"pth": hypernyms.path_lengths, "jcs": hypernyms.jiang_conrath}[name]
-    graphs.whole(name, measure(wordnet, senses), len(senses))
+    tiles.whole(name, measure(wordnet, senses), len(senses))
 
 
 def nltk_measure(wordnet, senses, name):
@@ -80,35 +72,24 @@ def rsatoolbox_bootstrap(model, rdms):
     eval_bootstrap_pattern(model, rdms, method="corr", N=100, boot_noise_ceil=False)
 
 
-def _network(count):
-    import torch
-
-    from dla_store.ingestion.features.encoder import BATCH, Network
-
-    torch.set_num_threads(1)
-    return Network(MODEL, "", None).model, [torch.zeros(BATCH, 3, 224, 224)] * (count // BATCH)
-
-
-def forward(model, batches):
-    import torch
-
-    with torch.inference_mode():
-        list(map(model, batches))
-
-
-def _loaded(store):
-    dla_store.ingest(data.fresh("warm.zarr"), images=data.photos(1, 10), encoder={"dino": MODEL})
-    return (store,)
-
-
 def statistics():
     store = data.paper_store()
     masked = call(masked_minimum, store, prepare=_cube) * 2000
-    yield against("1,000 replicates, two features", cli("bootstrap", store), masked, "60x")
-    bare = call(bare_products, *matrices(store), 100) * 10
-    yield against("1,000 permutations", call(dla_store.permute, store), bare, "0.33x")
+    yield against(
+        "the paper's bootstrap, two features",
+        cli("bootstrap", store, resample="words,images,trials"),
+        masked,
+        "60x",
+    )
     theirs = call(rsatoolbox_bootstrap, store, prepare=_rdms) * 10
-    ours = call(dla_store.align, store, features="texton", scores="rsa_pearson", permutations=1)
+    ours = call(
+        dla_store.align,
+        store,
+        features="texton",
+        scores="rsa_pearson",
+        replicates=1000,
+        permutations=1,
+    )
     yield against("1,000 replicates of Pearson RSA", ours, theirs, "5x")
 
 
@@ -139,11 +120,5 @@ def asking():
     yield against("a sweep of 6 sizes, 5 repeats", ours, text, "0.125x")
 
 
-def encoder():
-    options = {"images": data.photos(4, 48), "encoder": {"dino": MODEL}, "keep_duplicates": True}
-    ours = call(dla_store.ingest, data.fresh("encoder.zarr"), prepare=_loaded, **options)
-    yield against("the encoder, 192 photos", ours, call(forward, 192, prepare=_network), "0.85x")
-
-
 def run():
-    return itertools.chain(statistics(), conditions(), asking(), encoder())
+    return itertools.chain(statistics(), conditions(), asking())

@@ -31,7 +31,10 @@ def run():
         dla_store.ingest(path, corpus=data.corpus_store(), images=photos)
         dla_store.ingest(path, encoder={"dino": "facebook/dinov2-small"}, encoder_size=112)
 
-    study, rng = dla_store.Study.open(data.kept("tiny-imagenet.zarr", make)), np.random.default_rng(0)
+    study, rng = (
+        dla_store.Study.open(data.kept("tiny-imagenet.zarr", make)),
+        np.random.default_rng(0),
+    )
     words = _centred(study.word_distance().values)
     for features in ("colour+texton", "dino"):
         looks = sum(_centred(study.appearance(name).values) for name in features.split("+"))

@@ -43,7 +43,9 @@ def info(store):
 
 
 def neighbours(store):
-    np.argsort(-np.corrcoef(read(store, "coals")["vector"])[0])
+    vectors = read(store, "coals")["vector"].values
+    vectors = vectors - vectors.mean(axis=1, keepdims=True)
+    np.argsort(-(vectors @ vectors[0]) / np.linalg.norm(vectors, axis=1))
 
 
 def verify(store):
@@ -58,18 +60,14 @@ def permute(words, looks, sets):
     plain.exact_accuracy(words, _among(RNG.permutation(len(words)), *looks))
 
 
-def breakdown(words, looks, sets):
-    drawn = np.unique(RNG.integers(len(words), size=len(words)))
-    plain.exact_accuracy(*_among(drawn, words), _among(drawn, *looks))
-    permute(words, looks, sets)
-
-
 def bootstrap(words, looks, sets):
-    drawn = np.unique(RNG.integers(len(words), size=len(words)))
-    size = min(map(len, sets[0]))
-    photos = [RNG.integers(len(sets[0][word]), size=size) for word in drawn]
-    redrawn = [[own[w][chosen] for w, chosen in zip(drawn, photos, strict=True)] for own in sets]
-    plain.exact_accuracy(*_among(drawn, words), list(map(plain.appearance, redrawn)))
+    for half in np.array_split(RNG.permutation(len(words)), 2):
+        plain.exact_accuracy(*_among(half, words), _among(half, *looks))
+
+
+def breakdown(words, looks, sets):
+    bootstrap(words, looks, sets)
+    permute(words, looks, sets)
 
 
 def curriculum(words, looks, sets):
@@ -86,12 +84,17 @@ def sweep(words, looks, sets):
 
 
 def align(words, looks, sets):
-    """The two RSA scores alone, of a replicate and of a permutation."""
-    upper = np.triu_indices(len(words), 1)
-    for order in (RNG.integers(len(words), size=len(words)), RNG.permutation(len(words))):
-        for look in _among(order, *looks):
-            spearmanr(words[upper], look[upper])
-            np.corrcoef(words[upper], look[upper])
+    """The two RSA scores alone, of two halves and of a permutation."""
+    order = RNG.permutation(len(words))
+    for rows, columns in (
+        *((half, half) for half in np.array_split(order, 2)),
+        (np.sort(order), order),
+    ):
+        upper = np.triu_indices(len(rows), 1)
+        ours = _among(rows, words)[0][upper]
+        for look in _among(columns, *looks):
+            spearmanr(ours, look[upper])
+            np.corrcoef(ours, look[upper])
 
 
 def ask(store, *folders):

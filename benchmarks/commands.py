@@ -33,8 +33,13 @@ def _commands(store, photos):
     yield "curriculum", [], {"candidates": DRAWS}, plainly("curriculum", DRAWS)
     yield "sweep", [], {"images_per_word": "1,2", "repeats": 5}, plainly("sweep", 5)
     yield "align", [], both | {"scores": "rsa_pearson,rsa_spearman"}, plainly("align", DRAWS)
-    yield "identify", [first.name, [first, second]], {}, call(baselines.ask, store, first, second)
-    among = {"among": f"{first.name},{second.name}"}
+    yield (
+        "identify",
+        [first.name, [first, second]],
+        {"algorithm": "mirroring"},
+        call(baselines.ask, store, first, second),
+    )
+    among = {"among": f"{first.name},{second.name}", "algorithm": "mirroring"}
     yield "name", [[first]], among, call(baselines.ask, store, first)
     yield "report", [], {}, None
 

@@ -92,6 +92,11 @@ def fresh(name):
     return path
 
 
+def corpus_store():
+    """A store of the real corpus, from which others copy it."""
+    return kept("corpus.zarr", lambda path: dla_store.ingest(path, corpus=REAL / "corpus"))
+
+
 def paper_store():
     """A copy of a store of the paper's size, with its distances."""
 

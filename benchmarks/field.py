@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import dla_store
 from benchmarks import data
-from benchmarks.measure import Cost, against, cli, row, under_release
+from benchmarks.measure import Cost, against, cli, under_release
 from tests.helpers import REAL
 
 _DEFAULT_DRAWS = 1000
@@ -27,7 +27,9 @@ def _things(name):
 def _scaled_up(verb, store, counts, few, **options):
     """The release's cost at its defaults, from few draws. Its wall time assumes perfect scaling."""
     with under_release():
-        least, more = (cli(verb, store, **dict.fromkeys(counts, n), **options) for n in (2, 2 + few))
+        least, more = (
+            cli(verb, store, **dict.fromkeys(counts, n), **options) for n in (2, 2 + few)
+        )
     extra = (more.cpu - least.cpu) * _DEFAULT_DRAWS / few
     return Cost(least.wall + extra / more.cores, least.cpu + extra, more.peak, more.cores)
 
@@ -52,11 +54,20 @@ def things():
     with under_release():
         before = cli("evaluate", theirs, algorithm="ridge")
     yield against("ridge's curve", cli("evaluate", ours, algorithm="ridge"), before, "4x")
-    for name, few, target in (("mirroring", 10, "20x"), ("ridge", 2, "200x"), ("proxy", 4, "20x"), ("foil", 4, "20x")):
+    for name, few, target in (
+        ("mirroring", 10, "20x"),
+        ("ridge", 2, "200x"),
+        ("proxy", 4, "20x"),
+        ("foil", 4, "20x"),
+    ):
         before = _scaled_up("permute", theirs, ["permutations"], few, algorithm=name)
         yield against(f"permute, {name}", cli("permute", ours, algorithm=name), before, target)
     both = ["replicates", "permutations"]
-    for verb, counts, few in (("bootstrap", both[:1], 30), ("breakdown", both, 10), ("align", both, 20)):
+    for verb, counts, few in (
+        ("bootstrap", both[:1], 30),
+        ("breakdown", both, 10),
+        ("align", both, 20),
+    ):
         yield against(verb, cli(verb, ours), _scaled_up(verb, theirs, counts, few), "10x")
 
 

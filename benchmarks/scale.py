@@ -53,7 +53,9 @@ def large():
             "vectors for 100,000 words", timed("ingest", store, top_words=100_000), _size(store)
         )
         yield row("both full cubes", timed("distances", store, full_cube=True), _size(store))
-        yield row("1,000 replicates from them", timed("bootstrap", store))
+        yield row(
+            "1,000 replicates from them", timed("bootstrap", store, resample="words,images,trials")
+        )
         shutil.rmtree(store)
         store = data.fresh("large.zarr")
         yield row(
@@ -62,8 +64,7 @@ def large():
             _size(store),
         )
         yield row("330,000 photos", timed("ingest", store, images=data.warm(photos)), _size(store))
-        yield row("distances for 6,600 words", timed("distances", store), _size(store))
-        yield row("their curve", timed("evaluate", store))
+        yield row("distances and the curve for 6,600 words", timed("evaluate", store), _size(store))
         shutil.rmtree(store)
 
 
