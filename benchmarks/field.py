@@ -96,7 +96,7 @@ def in_a_loop():
     )
     for options in ({"known": "max"}, {"known": "max", "algorithm": "ridge"}, {}):
         times = timeit.repeat(lambda: dla_store.evaluate(study, **options), number=1, repeat=20)  # noqa: B023
-        yield f"evaluate, 100 words in memory, {options}: {1000 * np.median(times):.1f} ms; target 20"
+        yield f"evaluate, 100 words, {options}: {1000 * np.median(times):.1f} ms; target 20"
 
 
 def run():

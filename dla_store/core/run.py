@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import dask.threaded
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 from dask.optimization import cull
+from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 from dask.utils import ensure_dict, format_time
 from threadpoolctl import ThreadpoolController
@@ -131,12 +133,17 @@ class Runner:
 
     def keep(self, label: str, tasks: Sequence[Delayed]) -> list[Delayed]:
         """Tasks that give the same results at once. On a cluster, those stay on the workers."""
+        graph = cull(merged_graph(tasks), [item.key for item in tasks])[0]
+        # A few results may come of many tasks, so a marker for each shows the progress.
+        steps = [key for key, call in graph.items() if isinstance(call, Task)]
+        marks = {f"done-{uuid4().hex}": key for key in steps}
+        graph |= {mark: Task(mark, _nothing, TaskRef(key)) for mark, key in marks.items()}
+        keys = [*(item.key for item in tasks), *marks]
         if tasks and (client := self.client()):
-            keys = [item.key for item in tasks]
-            with self._finished(client, label, merged_graph(tasks), keys, False, None) as futures:
-                values = [delayed(future) for future in futures]
+            with self._finished(client, label, graph, keys, False, None) as futures:
+                values = [delayed(future) for future in futures[: len(tasks)]]
         else:
-            values = compute(label, tasks)
+            values = self.run(label, graph, keys)[: len(tasks)]
         return [task("keep", _itself, value) for value in values]
 
     @contextmanager
@@ -175,6 +182,10 @@ class Runner:
 
 def _itself(value: Any) -> Any:
     return value
+
+
+def _nothing(_: object) -> None:
+    return None
 
 
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)

@@ -11,7 +11,8 @@ from dla_store.core.conditions import CONDITION, Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.resampling import inference, paper_bootstrap, resampler
 from dla_store.core.resampling.resampler import Resampler
-from dla_store.core.resampling.statistics import Accuracy
+from dla_store.core.resampling.statistics import Accuracy, accuracy_of
+from dla_store.core.running_trials import word_scores
 from dla_store.core.study import Study
 from dla_store.core.trials import layout
 from dla_store.core.trials.layout import by_task, on_grid
@@ -35,12 +36,13 @@ def _build(
     experiment: Experiment, count: int, what: Sequence[str], conditions: list[Condition]
 ) -> Iterator[xr.Dataset]:
     every = list(map(experiment.points, conditions))
+    estimates = accuracy_of(word_scores(experiment, conditions)[0])
     sampler = Resampler(experiment, conditions, Accuracy(conditions, experiment.design, every))
     are_halves = "halves" in what
     draws = (
         sampler.halves(count) if are_halves else paper_bootstrap.replicates(sampler, count, what)
     )
-    for points, estimate, own in zip(every, sampler.estimate(), draws, strict=True):
+    for points, estimate, own in zip(every, estimates, draws, strict=True):
         replicates = inference.from_halves(estimate, own) if are_halves else own
         error = inference.standard_error(estimate, replicates, are_halves=are_halves)
         low, high = inference.interval(estimate, error)

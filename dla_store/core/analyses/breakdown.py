@@ -17,6 +17,7 @@ from dla_store.core.resampling import inference, resampler
 from dla_store.core.resampling.inference import ratio
 from dla_store.core.resampling.resampler import Resampler
 from dla_store.core.resampling.statistics import Scores, accuracy_of
+from dla_store.core.running_trials import word_scores
 from dla_store.core.study import Study
 from dla_store.core.trials import layout
 from dla_store.core.trials.design import TASKS, Point
@@ -150,7 +151,11 @@ def _build(
 ) -> Iterator[xr.Dataset]:
     every, tested = list(map(experiment.points, conditions)), experiment.is_tested
     sampler = Resampler(experiment, conditions, Scores(conditions, experiment.design, every))
-    found = (sampler.estimate(), sampler.halves(splits), *sampler.null(shuffles))
+    found = (
+        word_scores(experiment, conditions)[0],
+        sampler.halves(splits),
+        *sampler.null(shuffles),
+    )
     for points, scores, *others in zip(every, *found, strict=True):
         draws = _Draws(*(MeanScores.of(own[:, :, tested]) for own in (scores, *others)))
         word_accuracy = ratio(scores[:, :-1, tested], scores[:, -1:, tested])

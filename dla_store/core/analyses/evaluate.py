@@ -1,34 +1,28 @@
 """The learning curve, and the trials behind it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from dask.delayed import Delayed
 
 from dla_store.core import scoring
 from dla_store.core.conditions import Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.learners.base import Learner
-from dla_store.core.learners.neighbours import Proxy
 from dla_store.core.resampling.statistics import accuracy_of
 from dla_store.core.run import compute
+from dla_store.core.running_trials import point_tasks, word_scores
 from dla_store.core.study import Study
-from dla_store.core.tasks import spans, task
 from dla_store.core.trials import kernels, layout
-from dla_store.core.trials.design import TASKS, Point
+from dla_store.core.trials.design import TASKS
 from dla_store.core.trials.layout import by_task
 from dla_store.errors import InputError
 from dla_store.settings import TrialSettings
 
 MOST_ROWS = 30_000_000
-_BATCHES_A_TASK = 16
-
-# Does something with a learner, its tuning and some batches of trials.
-_Job = Callable[[Learner, Any, Sequence[scoring.Batch]], Any]
 
 
 def evaluate(study: Study, settings: TrialSettings) -> xr.Dataset:
@@ -36,53 +30,14 @@ def evaluate(study: Study, settings: TrialSettings) -> xr.Dataset:
     return experiment.results("evaluate", partial(_curves, experiment))
 
 
-def _work(
-    experiment: Experiment, conditions: Sequence[Condition], job: _Job
-) -> Iterator[tuple[Condition, Point, Delayed, list[Delayed]]]:
-    """For each condition and point, a task for the tuning, and tasks that do the job."""
-    arrays, design, seed = (
-        experiment.arrays_for(conditions),
-        experiment.design,
-        [experiment.settings.seed],
-    )
-    for condition in conditions:
-        learner = task("prepare-learner", condition.learner, arrays)
-        for point in experiment.points(condition):
-            # Only the tuning is passed on, or a worker would be sent a learner's arrays each time.
-            tuning = task("tune-learner", condition.kind.tune, learner, design, point, seed)
-            work = scoring.batches(condition.kind, design, point, seed)
-            is_long = point.is_exact or point.trials_a_set > 1 or condition.function
-            groups = spans(len(work), 1 if is_long else _BATCHES_A_TASK)
-            yield (
-                condition,
-                point,
-                tuning,
-                [task("run-trials", job, learner, tuning, work[g]) for g in groups],
-            )
-
-
-def _totals(learner: Learner, tuning: Any, work: Sequence[scoring.Batch]) -> np.ndarray:
-    return scoring.run(learner.using(tuning), work).stacked().sum(axis=1, keepdims=True)
-
-
 def _curves(experiment: Experiment, conditions: list[Condition]) -> Iterator[xr.Dataset]:
-    work = [
-        (condition, [tuning] if issubclass(condition.kind, Proxy) else [], parts)
-        for condition, _, tuning, parts in _work(experiment, conditions, _totals)
-    ]
-    done = iter(
-        experiment.compute("Running trials", [t for _, k, parts in work for t in k + parts])
-    )
-    found = [
-        (condition, [next(done) for _ in k], np.hstack([next(done) for _ in parts]))
-        for condition, k, parts in work
-    ]
-    for condition in conditions:
-        points, own = experiment.points(condition), [row for row in found if row[0] == condition]
-        variables = {"accuracy": by_task(points, [accuracy_of(totals) for *_, totals in own])}
-        if ks := [k for _, tuned, _ in own for k in tuned]:
-            variables["k"] = by_task(points, np.median(ks, axis=-1))
-            variables["fold_k"] = by_task(points, ks, "fold")
+    scores, ks = word_scores(experiment, conditions)
+    for condition, own in zip(conditions, scores, strict=True):
+        points = experiment.points(condition)
+        variables = {"accuracy": by_task(points, accuracy_of(own))}
+        if condition in ks:
+            variables["k"] = by_task(points, np.median(ks[condition], axis=-1))
+            variables["fold_k"] = by_task(points, ks[condition], "fold")
         yield layout.result(experiment.design, points, variables)
 
 
@@ -94,7 +49,7 @@ def trial_table(study: Study, settings: TrialSettings) -> pd.DataFrame:
             f"The trial table would have {size:,} rows, and the limit is {MOST_ROWS:,}. Ask for "
             "fewer --trials, --known, conditions or --test-words."
         )
-    work = list(_work(experiment, experiment.all, _rows))
+    work = list(point_tasks(experiment, experiment.all, _rows))
     done = iter(compute("Running trials", [part for *_, parts in work for part in parts]))
     tables = []
     for condition, point, _, parts in work:

@@ -10,7 +10,8 @@ from dla_store.core.conditions import CONDITION, Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.resampling import inference
 from dla_store.core.resampling.resampler import PERMUTATIONS, Resampler, default_count
-from dla_store.core.resampling.statistics import Accuracy
+from dla_store.core.resampling.statistics import Accuracy, accuracy_of
+from dla_store.core.running_trials import word_scores
 from dla_store.core.study import Study
 from dla_store.core.trials import layout
 from dla_store.core.trials.kernels import TIE
@@ -42,9 +43,10 @@ def _build(
     experiment: Experiment, count: int, groups: np.ndarray | None, conditions: list[Condition]
 ) -> Iterator[xr.Dataset]:
     every = list(map(experiment.points, conditions))
+    estimates = accuracy_of(word_scores(experiment, conditions)[0])
     sampler = Resampler(experiment, conditions, Accuracy(conditions, experiment.design, every))
     for points, estimate, tested, null in zip(
-        every, sampler.estimate(), *sampler.null(count, groups), strict=True
+        every, estimates, *sampler.null(count, groups), strict=True
     ):
         values = {
             "accuracy": estimate,

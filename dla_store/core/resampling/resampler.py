@@ -1,4 +1,4 @@
-"""Measures a statistic on a study, on its halves and on its permutations."""
+"""Measures a statistic on a study's halves and on its permutations."""
 
 import logging
 from collections.abc import Sequence
@@ -64,10 +64,6 @@ class Resampler:
     def joined(self, label: str, tasks: Sequence[Delayed]) -> np.ndarray:
         return np.concatenate(self.owner.compute(label, tasks), axis=-1)
 
-    def estimate(self) -> np.ndarray:
-        whole = task("estimate", _whole, self.statistic, self.arrays, self.n_words, self.seed)
-        return self.owner.compute("Estimating", [whole])[0]
-
     def halves(self, count: int) -> np.ndarray:
         """The last axis but one is by half."""
         is_split = self.owner.is_sampled
@@ -86,10 +82,6 @@ class Resampler:
         ]
         scores = self.joined("Permuting", tasks)
         return scores[..., 0], scores[..., 1:]
-
-
-def _whole(statistic: Statistic, arrays: Arrays, n_words: int, seed: int) -> np.ndarray:
-    return statistic(Sample(arrays, np.ones(n_words, np.int32), [seed]))
 
 
 def _halves(
