@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t dla-store .
-FROM python:3.12-slim
+FROM python:3.14-slim
 COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY dla_store /source/dla_store
 RUN pip install --no-cache-dir -c /source/constraints.txt "/source[s3,formats,sift]"

@@ -9,7 +9,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from dla_store.errors import InputError
 from dla_store.settings import (
@@ -45,14 +45,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Where: TypeAlias = str | os.PathLike[str]
-Several: TypeAlias = Where | Sequence[Where]
-Chosen = TypeVar("Chosen", bound=Settings)
-Result = TypeVar("Result")
+type Where = str | os.PathLike[str]
+type Several = Where | Sequence[Where]
 
 
 @verb("[DIR]")
-def demo(folder: Where = "demo") -> "xr.Dataset":
+def demo(folder: Where = "demo") -> xr.Dataset:
     """Make up a small study, and run it from ingest to the learning curve and the report."""
     from dla_store import synthetic
 
@@ -74,7 +72,7 @@ def demo(folder: Where = "demo") -> "xr.Dataset":
 
 
 @verb("STORE")
-def ingest(store: Where, settings: Ingest) -> "xr.Dataset":
+def ingest(store: Where, settings: Ingest) -> xr.Dataset:
     """Read a corpus, photos and a word list into a store.
 
     Returns what `info` does.
@@ -90,7 +88,7 @@ def ingest(store: Where, settings: Ingest) -> "xr.Dataset":
 
 
 @verb("STORE")
-def distances(store: "Where | Study", settings: Distances) -> "xr.DataTree":
+def distances(store: Where | Study, settings: Distances) -> xr.DataTree:
     """Compute the distances between words, and between appearances.
 
     Returns a tree of lazy datasets, `word_distance/NAME` and `appearance/NAME`. A store keeps them.
@@ -113,7 +111,7 @@ def distances(store: "Where | Study", settings: Distances) -> "xr.DataTree":
 
 
 @verb("STORE")
-def evaluate(store: "Where | Study", settings: Evaluate) -> "xr.Dataset":
+def evaluate(store: Where | Study, settings: Evaluate) -> xr.Dataset:
     """Run the identification and naming trials: the learning curve.
 
     Returns `accuracy`, from 0 to 1, by measure, features, algorithm, task, known and rivals.
@@ -123,7 +121,7 @@ def evaluate(store: "Where | Study", settings: Evaluate) -> "xr.Dataset":
     from dla_store.core.analyses import evaluate
     from dla_store.table_files import table_writer
 
-    def with_table(study: "Study", settings: Evaluate) -> "xr.Dataset":
+    def with_table(study: Study, settings: Evaluate) -> xr.Dataset:
         if settings.trial_table:
             table_writer(settings.trial_table)(evaluate.trial_table(study, settings))
         return evaluate.evaluate(study, settings)
@@ -132,7 +130,7 @@ def evaluate(store: "Where | Study", settings: Evaluate) -> "xr.Dataset":
 
 
 @verb(None)
-def trial_table(store: "Where | Study", settings: TrialSettings) -> "pd.DataFrame":
+def trial_table(store: Where | Study, settings: TrialSettings) -> pd.DataFrame:
     """List the trials that `evaluate` runs, as for a mixed model.
 
     Returns a row for each trial and task: `task`, `word`, `rival`, `known`, `margin` (the right
@@ -146,7 +144,7 @@ def trial_table(store: "Where | Study", settings: TrialSettings) -> "pd.DataFram
 
 
 @verb("STORE")
-def bootstrap(store: "Where | Study", settings: Bootstrap) -> "xr.Dataset":
+def bootstrap(store: Where | Study, settings: Bootstrap) -> xr.Dataset:
     """Give accuracies, and their paired differences, 95% intervals.
 
     Returns `accuracy`, `low` and `high` and, for every two conditions, `difference`,
@@ -160,7 +158,7 @@ def bootstrap(store: "Where | Study", settings: Bootstrap) -> "xr.Dataset":
 
 
 @verb("STORE")
-def permute(store: "Where | Study", settings: Permute) -> "xr.Dataset":
+def permute(store: Where | Study, settings: Permute) -> xr.Dataset:
     """Test accuracies against words and appearances paired at random.
 
     Returns `p_value` and the `null` scores. With several conditions, `p_corrected` allows for
@@ -174,7 +172,7 @@ def permute(store: "Where | Study", settings: Permute) -> "xr.Dataset":
 
 
 @verb("STORE")
-def breakdown(store: "Where | Study", settings: Breakdown) -> "xr.Dataset":
+def breakdown(store: Where | Study, settings: Breakdown) -> xr.Dataset:
     """Score each word, each category and each semantic depth.
 
     Returns `word_score`, `word_accuracy` by task, `category_mean`, `depth_mean` and `slope`.
@@ -187,7 +185,7 @@ def breakdown(store: "Where | Study", settings: Breakdown) -> "xr.Dataset":
 
 
 @verb("STORE")
-def curriculum(store: "Where | Study", settings: Curriculum) -> "xr.Dataset":
+def curriculum(store: Where | Study, settings: Curriculum) -> xr.Dataset:
     """Search for the best few words to learn first.
 
     Returns `best_words`, and their `held_out_accuracy` on words that played no part in the choice.
@@ -200,7 +198,7 @@ def curriculum(store: "Where | Study", settings: Curriculum) -> "xr.Dataset":
 
 
 @verb("STORE")
-def sweep(store: "Where | Study", settings: Sweep) -> "xr.DataTree":
+def sweep(store: Where | Study, settings: Sweep) -> xr.DataTree:
     """Measure accuracy with less text or fewer photos.
 
     Returns a dataset for each amount that is swept.
@@ -214,8 +212,8 @@ def sweep(store: "Where | Study", settings: Sweep) -> "xr.DataTree":
 
 @verb("STORE...")
 def compare(
-    stores: "Where | Sequence[Where | Study] | Mapping[str, Where | Study]", settings: Compare
-) -> "xr.Dataset":
+    stores: Where | Sequence[Where | Study] | Mapping[str, Where | Study], settings: Compare
+) -> xr.Dataset:
     """Set studies side by side, on their common words and on all their own.
 
     Returns what `bootstrap` does, by `store` and `word_set`. A dict names the studies.
@@ -231,7 +229,7 @@ def compare(
 
 
 @verb("STORE")
-def align(store: "Where | Study", settings: Align) -> "xr.Dataset":
+def align(store: Where | Study, settings: Align) -> xr.Dataset:
     """Score how alike word and appearance distances are: RSA, CKA and mutual neighbours.
 
     Returns `value`, `low`, `high` and `p_value` by score, and the differences between measures.
@@ -244,7 +242,7 @@ def align(store: "Where | Study", settings: Align) -> "xr.Dataset":
 
 
 @verb("STORE")
-def agree(store: "Where | Study", settings: Agree) -> "xr.Dataset":
+def agree(store: Where | Study, settings: Agree) -> xr.Dataset:
     """Score how well measures and features predict people's similarity judgements.
 
     `ratings` and `triplets` are files or DataFrames. Returns `value`, `low`, `high` and `coverage`
@@ -258,7 +256,7 @@ def agree(store: "Where | Study", settings: Agree) -> "xr.Dataset":
 
 
 @verb("STORE")
-def rank(store: "Where | Study", settings: Rank) -> "xr.Dataset":
+def rank(store: Where | Study, settings: Rank) -> xr.Dataset:
     """Measure how high the right word comes among thousands, given its photos.
 
     Returns `top_1`, `top_10` and `top_100`, from 0 to 1, `median_rank` and each `word_rank`.
@@ -271,7 +269,7 @@ def rank(store: "Where | Study", settings: Rank) -> "xr.Dataset":
 
 
 @verb("STORE WORD")
-def neighbours(store: "Where | Study", word: str, settings: Neighbours) -> "xr.DataArray":
+def neighbours(store: Where | Study, word: str, settings: Neighbours) -> xr.DataArray:
     """List the words that are used, or that look, most like a word.
 
     Returns their distances, nearest first.
@@ -285,8 +283,8 @@ def neighbours(store: "Where | Study", word: str, settings: Neighbours) -> "xr.D
 
 @verb("STORE WORD CANDIDATE...")
 def identify(
-    store: "Where | Study", word: str, candidates: "Several | Mapping[str, Any]", settings: Identify
-) -> "xr.DataArray":
+    store: Where | Study, word: str, candidates: Several | Mapping[str, Any], settings: Identify
+) -> xr.DataArray:
     """Rank photos or folders by how likely each is to show a word.
 
     A dict names the candidates, which may then be arrays with a row for each photo. Returns their
@@ -305,7 +303,7 @@ def identify(
 
 
 @verb("STORE PHOTO...")
-def name(store: "Where | Study", photos: "Several | Any", settings: Name) -> "xr.DataArray":
+def name(store: Where | Study, photos: Several | Any, settings: Name) -> xr.DataArray:
     """Rank words by how likely each is to name what some photos show.
 
     The photos may also be an array with a row for each. Returns the words' scores, best first. The
@@ -319,7 +317,7 @@ def name(store: "Where | Study", photos: "Several | Any", settings: Name) -> "xr
 
 
 @verb("STORE...")
-def report(stores: Several, settings: Report) -> "xr.DataArray":
+def report(stores: Several, settings: Report) -> xr.DataArray:
     """Write what stores hold as one HTML page, with its figures and their numbers.
 
     Returns the names of the files.
@@ -332,7 +330,7 @@ def report(stores: Several, settings: Report) -> "xr.DataArray":
 
 
 @verb("PIPELINE")
-def run(pipeline: Where, settings: Run) -> "xr.Dataset":
+def run(pipeline: Where, settings: Run) -> xr.Dataset:
     """Do a whole study from a YAML file, skipping what is up to date.
 
     Returns a row for each step.
@@ -343,7 +341,7 @@ def run(pipeline: Where, settings: Run) -> "xr.Dataset":
 
 
 @verb("STORE")
-def info(store: Where) -> "xr.Dataset":
+def info(store: Where) -> xr.Dataset:
     """Show what a store holds, and what was left out of it.
 
     Returns a row for each dataset, and one for each remark.
@@ -355,7 +353,7 @@ def info(store: Where) -> "xr.Dataset":
 
 
 @verb("STORE")
-def verify(store: Where, settings: Verify) -> "xr.Dataset":
+def verify(store: Where, settings: Verify) -> xr.Dataset:
     """Read all of a store, and list what is missing, damaged or stale.
 
     Returns a row for each fault.
@@ -366,7 +364,7 @@ def verify(store: Where, settings: Verify) -> "xr.Dataset":
 
 
 @verb("STORE DATASET...")
-def remove(store: Where, datasets: str | Sequence[str]) -> "xr.Dataset":
+def remove(store: Where, datasets: str | Sequence[str]) -> xr.Dataset:
     """Delete features, measures or results from a store, or all of `superseded`.
 
     Returns the names of the datasets that went.
@@ -382,8 +380,8 @@ def remove(store: Where, datasets: str | Sequence[str]) -> "xr.Dataset":
     return xr.Dataset({"removed": ("dataset", np.array(names, object))})
 
 
-def _analyse(
-    analysis: "Callable[[Study, Chosen], Result]", store: "Where | Study", settings: Chosen
+def _analyse[Chosen: Settings, Result](
+    analysis: Callable[[Study, Chosen], Result], store: Where | Study, settings: Chosen
 ) -> Result:
     from dla_store.stored.study import studying
 
@@ -391,7 +389,7 @@ def _analyse(
         return analysis(study, _with_files_read(settings))
 
 
-def _with_files_read(settings: Chosen) -> Chosen:
+def _with_files_read[Chosen: Settings](settings: Chosen) -> Chosen:
     """The core takes lists and tables where a user may give their files."""
     options = ("words", "known_words", "test_words", "ratings", "triplets")
     if not (
@@ -417,7 +415,7 @@ def _several(paths: Any) -> list[Any]:
     return list(paths) if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
 
 
-def _location(store: Any) -> "Location":
+def _location(store: Any) -> Location:
     from dla_store.store.location import Location
 
     if not _is_path(store):

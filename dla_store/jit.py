@@ -5,17 +5,15 @@ kernels keep to plain loops and `np.empty`, and leave the rest to a Python funct
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, so that loops vectorise. Infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
-def kernel(function: Function, *, nogil: bool = True) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, *, nogil: bool = True) -> Function:
     """Compile a serial function that releases the GIL, so that Dask alone runs threads."""
     try:
         return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
@@ -23,6 +21,6 @@ def kernel(function: Function, *, nogil: bool = True) -> Function:
         return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
 
 
-def brief_kernel(function: Function) -> Function:
+def brief_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """For calls of microseconds, which would spend longer on handing the GIL over."""
     return kernel(function, nogil=False)

@@ -55,7 +55,7 @@ def corpus(world: list[Thing], mentions: int, rng: np.random.Generator) -> bytes
         )
         weights = np.concatenate([np.repeat(traits, _COMPANIONS), np.full(_COMMON_WORDS, 0.3)])
         for company in rng.choice(vocabulary, (mentions, 6), p=weights / weights.sum()):
-            noun = thing.name + rng.choice(["", "es" if thing.name.endswith("x") else "s"])
+            noun = thing.name + str(rng.choice(["", "es" if thing.name.endswith("x") else "s"]))
             sentences.append(f"The {' '.join(company[:3])} {noun} {' '.join(company[3:])}.")
     shuffled = rng.permutation(sentences)
     documents = (" ".join(shuffled[start : start + 20]) for start in range(0, len(shuffled), 20))

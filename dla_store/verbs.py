@@ -2,14 +2,13 @@
 
 import inspect
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from dla_store.settings import Settings
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,18 @@ _NO_STEPS = ("ingest", "compare", "info", "verify")
 VERBS: dict[str, Verb] = {}
 
 
-def verb(arguments: str | None) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+def verb[Result](arguments: str | None) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """List a function. Its `settings` parameter becomes a keyword for each of those settings."""
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
-        signature, text = inspect.signature(function), inspect.getdoc(function) or ""
-        parameters = dict(signature.parameters)
-        model = parameters.pop("settings").annotation if "settings" in parameters else Settings
+        # Some annotations name modules that are imported only when a verb is called.
+        signature = inspect.signature(function, annotation_format=Format.STRING)
+        parameters, text = dict(signature.parameters), inspect.getdoc(function) or ""
+        model = (
+            function.__globals__[parameters.pop("settings").annotation]
+            if "settings" in parameters
+            else Settings
+        )
 
         @wraps(function)
         def call(*positional: Any, **options: Any) -> Result:

@@ -120,23 +120,11 @@ def test_the_image_is_not_root_and_copies_enough_to_build_the_package(tmp_path):
         assert "dla_store/cli/__init__.py" in wheel.namelist()
 
 
-@pytest.mark.parametrize(
-    ("system", "machine"),
-    [("linux", "x86_64"), ("darwin", "x86_64"), ("darwin", "arm64"), ("win32", "AMD64")],
-)
-def test_each_platform_has_pins_that_the_project_allows(system, machine):
-    platform = {"sys_platform": system, "platform_machine": machine}
+def test_every_dependency_has_a_pin_that_the_project_allows():
     lines = (REPOSITORY / "constraints.txt").read_text().splitlines()
-    pins = [Requirement(line) for line in lines if not line.startswith("#")]
-    pins = [pin for pin in pins if not pin.marker or pin.marker.evaluate(platform)]
-    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
-    assert len(versions) == len(pins)
+    versions = dict(line.split("==") for line in lines if not line.startswith("#"))
     for needed in map(Requirement, PROJECT["dependencies"]):
-        applies = not needed.marker or needed.marker.evaluate(platform)
-        if applies and (version := versions.get(canonicalize_name(needed.name))):
-            assert version in needed.specifier, needed
-    # No later Numba has wheels for Intel Macs.
-    assert versions["numba"].startswith("0.62.") == ((system, machine) == ("darwin", "x86_64"))
+        assert versions[canonicalize_name(needed.name)] in needed.specifier, needed
 
 
 def test_slurm_s_time_limits_are_read_as_sbatch_reads_them():

@@ -48,7 +48,7 @@ class ClusterRunner(Runner):
         self._lock = threading.Lock()
         self._bars = Progress(console=Console(stderr=True), transient=True)
 
-    def client(self) -> "Client":
+    def client(self) -> Client:
         with self._lock:
             if self._client is None:
                 self._client = self._start()
@@ -73,7 +73,7 @@ class ClusterRunner(Runner):
                 if not self._bars.tasks:
                     self._bars.stop()
 
-    def _start(self) -> "Client":
+    def _start(self) -> Client:
         from distributed import performance_report
 
         from dla_store.cli.allocator import ReuseMemory, reuse_memory
@@ -92,7 +92,7 @@ class ClusterRunner(Runner):
             self._cleanup.enter_context(performance_report(path, stacklevel=0))
         return client
 
-    def _connect(self, address: str) -> "Client":
+    def _connect(self, address: str) -> Client:
         from distributed import Client
 
         is_file = os.path.isfile(address)
@@ -105,7 +105,7 @@ class ClusterRunner(Runner):
                 f"The scheduler {address} cannot be reached ({error}). Check that it is running."
             ) from None
 
-    def _local(self) -> "Client":
+    def _local(self) -> Client:
         from distributed import Client, LocalCluster
 
         settings = self._settings
@@ -141,7 +141,7 @@ def _on_loopback(address: str) -> str:
 
 
 @contextmanager
-def _watching(client: "Client") -> Iterator[None]:
+def _watching(client: Client) -> Iterator[None]:
     """Say so whenever the work stands still for want of a worker."""
     from dla_store.core.preflight import standstill
 

@@ -26,7 +26,7 @@ class Feature:
     labels: Sequence[str]
     # Changes whenever its values may.
     token: str
-    values: xr.Variable
+    values: xr.Variable[Any, Any]
     are_histograms: bool = False
     # Each row's number of photos, unless only computing a Dask array would tell.
     counts: np.ndarray | None = None
@@ -86,7 +86,7 @@ class Feature:
         slots = [name for name in ("image", "other_image") if name in dataset.dims]
         return dataset.assign_coords(dict.fromkeys(slots, np.arange(sets.n_slots)))
 
-    def stored_cube(self) -> xr.Variable | None:
+    def stored_cube(self) -> xr.Variable[Any, Any] | None:
         """The distance between every two photos, by the rows of `values`, if that is at hand."""
         return None
 

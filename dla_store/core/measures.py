@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -76,7 +77,7 @@ def positions_of(words: Sequence[str], labels: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Submatrix:
-    matrix: xr.Variable | np.ndarray
+    matrix: xr.Variable[Any, Any] | np.ndarray
     positions: np.ndarray
 
     def __call__(self, rows: slice, columns: slice) -> np.ndarray:
@@ -94,7 +95,7 @@ class DistanceMatrix(Measure):
     name: str
     words: Sequence[str]
     token: str
-    values: xr.Variable
+    values: xr.Variable[Any, Any]
 
     def distances(self, words: Sequence[str], n_known: int) -> Distances | Delayed:
         positions = positions_of(words, self.words)
@@ -143,7 +144,7 @@ class WordVectors(Measure):
     name: str
     words: Sequence[str]
     token: str
-    values: xr.Variable
+    values: xr.Variable[Any, Any]
 
     def distances(self, words: Sequence[str], n_known: int) -> Delayed:
         positions = positions_of(words, self.words)

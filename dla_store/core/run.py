@@ -84,7 +84,7 @@ class Runner:
     def __init__(self) -> None:
         self._unchecked: set[Place] = set()
 
-    def client(self) -> "Client | None":
+    def client(self) -> Client | None:
         """The distributed client to use, if there is one."""
         owner: Any = getattr(get_scheduler(), "__self__", None)
         return owner if hasattr(owner, "scheduler_info") else None
@@ -96,7 +96,7 @@ class Runner:
             progress.advance()
             yield item
 
-    def require(self, location: "Place") -> None:
+    def require(self, location: Place) -> None:
         """Have every worker show that it sees `location` before the next graph runs."""
         self._unchecked.add(location)
 
@@ -149,7 +149,7 @@ class Runner:
     @contextmanager
     def _finished(
         self,
-        client: "Client",
+        client: Client,
         label: str,
         graph: Mapping[Key, Any],
         keys: list[Key],
@@ -224,7 +224,7 @@ def compute(
     return runner().run(label, graph, keys, independent=independent, on_result=on_result)
 
 
-def loaded(label: str, dataset: "xr.Dataset") -> "xr.Dataset":
+def loaded(label: str, dataset: xr.Dataset) -> xr.Dataset:
     """The dataset in memory."""
     lazy = {name: array for name, array in dataset.data_vars.items() if array.chunks}
     values = compute(label, [in_one_piece(array.data) for array in lazy.values()])

@@ -23,7 +23,7 @@ class WordScores:
     credit: np.ndarray  # by task and word
     weight: np.ndarray  # by word
 
-    def __add__(self, other: "WordScores") -> "WordScores":
+    def __add__(self, other: WordScores) -> WordScores:
         return WordScores(self.credit + other.credit, self.weight + other.weight)
 
     def stacked(self) -> np.ndarray:

@@ -21,7 +21,7 @@ class _Stoppable(Runner):
         self._outer, self._stop = outer, stop
         self._unchecked = set(outer._unchecked)
 
-    def client(self) -> "Client | None":
+    def client(self) -> Client | None:
         self.check()
         return self._outer.client()
 

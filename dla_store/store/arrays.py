@@ -62,7 +62,7 @@ class Source:
                 raise BadFileError(METADATA, "damaged")
         except FileNotFoundError:
             raise BadFileError(METADATA, "missing") from None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise BadFileError(METADATA, "damaged") from None
 
     def describes(self, node: Node, arrays: Mapping[str, Node]) -> bool:
@@ -138,7 +138,7 @@ class StoredArray(BackendArray):
             try:
                 in_parts = part and self._reads_parts()
                 content = self._part(file, _span(part)) if in_parts else whole(file)[_span(part)]
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 raise BadFileError(f"{self.key}/{file}", "missing") from None
             if not content:  # Zarr would take an empty shard for fill values
                 raise BadFileError(f"{self.key}/{file}", "damaged")
@@ -146,12 +146,12 @@ class StoredArray(BackendArray):
 
         try:
             return np.asarray(chunks.decoder(self.node, fetch).oindex[selection], self.dtype)
-        except (ValueError, RuntimeError):  # a checksum failed, and Zarr does not say whose
+        except ValueError, RuntimeError:  # a checksum failed, and Zarr does not say whose
             for file, region in chunks.file_regions(self.node).items():
                 if file in asked:
                     try:
                         chunks.decoder(self.node, fetch)[region]
-                    except (ValueError, RuntimeError):
+                    except ValueError, RuntimeError:
                         raise BadFileError(f"{self.key}/{file}", "damaged") from None
             raise BadFileError(self.key, "changing") from None
 

@@ -31,7 +31,9 @@ Region = tuple[slice, ...]
 Fetch = Callable[[str, ByteRequest | None], bytes]
 
 
-def describe(variable: xr.Variable, declared: Variable | None, coordinates: list[str]) -> Node:
+def describe(
+    variable: xr.Variable[Any, Any], declared: Variable | None, coordinates: list[str]
+) -> Node:
     """The Zarr metadata for a variable. Each of its Dask blocks is a whole number of files."""
     blocks = block_shape(variable)
     wanted = dict(declared.chunk) if declared else {}
@@ -65,7 +67,7 @@ def describe(variable: xr.Variable, declared: Variable | None, coordinates: list
     ).metadata.to_dict()
 
 
-def block_shape(variable: xr.Variable) -> tuple[int, ...]:
+def block_shape(variable: xr.Variable[Any, Any]) -> tuple[int, ...]:
     """The shape of the part of a variable that one task writes."""
     return tuple(
         max(1, n) for n in (map(max, variable.chunks) if variable.chunks else variable.shape)
@@ -108,7 +110,7 @@ def encode(array: Node, region: Region, values: np.ndarray) -> dict[str, bytes]:
     return {name: content.to_bytes() for name, content in files.items()}
 
 
-def decoder(array: Node, fetch: Fetch) -> "zarr.Array[Any]":
+def decoder(array: Node, fetch: Fetch) -> zarr.Array[Any]:
     """A Zarr array that gets its files from `fetch`, and so never fills in for a missing one."""
     return zarr.Array.from_dict(StorePath(_Fetching(fetch)), array)
 

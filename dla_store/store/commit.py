@@ -18,7 +18,7 @@ from dla_store.store.reader import Store
 from dla_store.store.schema import is_ingested
 
 
-def commit(store: Location, change: Callable[["Transaction"], None]) -> None:
+def commit(store: Location, change: Callable[[Transaction], None]) -> None:
     """Lock the store, finish any earlier commit, and let `change` publish."""
     interrupted: Plan | None = None
     while True:

@@ -86,7 +86,7 @@ class Index:
     unfinished: Plan | None = None
 
     @classmethod
-    def read(cls, store: Location) -> "Index | None":
+    def read(cls, store: Location) -> Index | None:
         """None unless this is a store."""
         root = (store / METADATA).read_json()
         if not isinstance(root, dict) or _MARK not in root.get("attributes", {}):
@@ -112,7 +112,7 @@ class Index:
             return cls(datasets | commit["datasets"], settings, Plan(**commit["plan"]))
         return cls(datasets, settings)
 
-    def copy(self) -> "Index":
+    def copy(self) -> Index:
         return replace(
             self, datasets=dict(self.datasets), ingest_settings=dict(self.ingest_settings)
         )

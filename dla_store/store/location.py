@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import fsspec
@@ -23,9 +23,6 @@ _DELETES_A_REQUEST = 1000
 _LOCAL = LocalFileSystem()
 _DESCRIPTORS = ("/dev/fd/", "/dev/std", "/proc/")
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 class ConflictError(OSError):
     """Another command changed a file, or took a lock, that this one was relying on."""
@@ -38,10 +35,10 @@ class Location:
     url: str
 
     @classmethod
-    def of(cls, path: str | os.PathLike[str]) -> "Location":
+    def of(cls, path: str | os.PathLike[str]) -> Location:
         return cls(absolute(path))
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return Location(f"{self.url}/{name}" if name else self.url)
 
     def __str__(self) -> str:
@@ -72,7 +69,9 @@ class Location:
         filesystem.invalidate_cache()  # other processes write here too
         return filesystem, path
 
-    def each(self, request: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def each[Item, Result](
+        self, request: Callable[[Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         """Make a request for each item. Over a network, the requests overlap."""
         if self.is_local:
             return list(map(request, items))
@@ -92,7 +91,7 @@ class Location:
         filesystem, path = self.resolve()
         try:
             found = filesystem.ls(path, detail=False)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
         return [name.rstrip("/").rpartition("/")[2] for name in found if name.rstrip("/") != path]
 
@@ -130,7 +129,7 @@ class Location:
         """The file's content, or None if there is no such file."""
         try:
             return json.loads(self.read())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except ValueError as error:
             raise InputError(f"{self} is damaged ({error}). Restore it from a copy.") from None
@@ -202,7 +201,7 @@ class Location:
         for folder in {file.rpartition("/")[0] for file in files}:
             (self / folder).make_folder()
 
-    def copy_to(self, target: "Location") -> None:
+    def copy_to(self, target: Location) -> None:
         """Copy this file within its file system. On disk, a hard link saves time and room."""
         (filesystem, path), (_, target_path) = self.resolve(), target.resolve()
         if self._is_s3:  # s3fs would first ask for the file's size

@@ -175,7 +175,7 @@ def _whole_comparisons(old: xr.Dataset, new: xr.Dataset, keys: list[str]) -> lis
     return tasks
 
 
-def _rows_differ(old: xr.Variable, new: xr.Variable) -> np.ndarray:
+def _rows_differ(old: xr.Variable[Any, Any], new: xr.Variable[Any, Any]) -> np.ndarray:
     """Whether each word's values differ. Unused photo slots do not count."""
     old, new = old.compute(), new.compute()
     for slots in {"image", "other_image"} & set(old.dims):

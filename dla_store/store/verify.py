@@ -81,9 +81,9 @@ def _check_metadata(dataset: str, folder: Location, expected: dict[str, Node]) -
     def problem(file: str) -> str | None:
         try:
             found = as_read(json.loads((folder / file).read()))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return "missing"
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return "damaged: it is not Zarr metadata"
         # Compared as text, in which NaN equals itself.
         ours, theirs = (json.dumps(node, sort_keys=True) for node in (expected[file], found))

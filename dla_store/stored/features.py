@@ -84,7 +84,7 @@ class StoredFeature(Feature):
                 )
         return None
 
-    def stored_cube(self) -> xr.Variable | None:
+    def stored_cube(self) -> xr.Variable[Any, Any] | None:
         recipe = self.recipe(self.labels, ("cube",))
         if not self.store.has(recipe) or list(self.labels) != sorted(self.labels):
             return None

@@ -41,7 +41,7 @@ class MeanScores:
     weight: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray) -> "MeanScores":
+    def of(cls, scores: np.ndarray) -> MeanScores:
         """From `Scores` of one condition. Any axes after that of the words become one."""
         scores = scores.reshape(*scores.shape[:3], -1)
         weight = scores[:, -1]

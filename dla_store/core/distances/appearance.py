@@ -41,7 +41,7 @@ class PhotoSets:
 
     name: str
     source_token: str
-    values: xr.Variable
+    values: xr.Variable[Any, Any]
     positions: np.ndarray
     are_histograms: bool
     # Each word's number of photos, unless only computing a Dask array would tell.
@@ -49,7 +49,7 @@ class PhotoSets:
     # By word and photo, whether it is in use, if not all are.
     chosen: np.ndarray | None = None
     # The sets whose huge dimensions these share, if not their own.
-    scaled_as: "PhotoSets | None" = None
+    scaled_as: PhotoSets | None = None
 
     @cached_property
     def token(self) -> str:
@@ -105,13 +105,13 @@ class PhotoSets:
         parts = (self.name, self._rows(words), self.are_histograms, self.scaling, chosen)
         return self._task("open-photos", Unread, *parts, at=f"{words.start}-{words.stop}")
 
-    def fewer(self, count: int, order: np.ndarray, counts: np.ndarray) -> "PhotoSets":
+    def fewer(self, count: int, order: np.ndarray, counts: np.ndarray) -> PhotoSets:
         """At most `count` of each word's photos. `order` lists them, unused slots last."""
         chosen = np.zeros((len(order), self.n_slots), bool)
         np.put_along_axis(chosen, order[:, :count], True, axis=1)
         return replace(self, known_counts=counts.clip(max=count), chosen=chosen, scaled_as=self)
 
-    def of_some(self, words: np.ndarray) -> "PhotoSets":
+    def of_some(self, words: np.ndarray) -> PhotoSets:
         counts, chosen = (
             None if own is None else own[words] for own in (self.known_counts, self.chosen)
         )
@@ -149,7 +149,7 @@ class PhotoSets:
             nearest = tiled(blocks, [lengths(tiles), [n_slots], lengths(tiles)], np.float32)
         return Symmetric(tiles, distance), Symmetric(tiles, centroids), nearest
 
-    def to(self, others: "PhotoSets") -> Delayed:
+    def to(self, others: PhotoSets) -> Delayed:
         """A task for the distances from each of these sets to each of some others."""
         sizes, sides = (self.counts, others.counts), list(map(others.unread, others.tiles()))
         compared = [

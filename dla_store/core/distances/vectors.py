@@ -17,13 +17,13 @@ _CELLS_A_READ = 8_000_000
 class Rows:
     """Some rows of an array, in any order. They are read when `np.asarray` asks for them."""
 
-    array: xr.Variable
+    array: xr.Variable[Any, Any]
     positions: np.ndarray
 
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, part: slice) -> "Rows":
+    def __getitem__(self, part: slice) -> Rows:
         return Rows(self.array, self.positions[part])
 
     def __array__(self, *_: Any, **__: Any) -> np.ndarray:
@@ -39,7 +39,7 @@ class Rows:
         return rows
 
 
-def rows_for_task(array: xr.Variable, positions: np.ndarray) -> Rows | Delayed:
+def rows_for_task(array: xr.Variable[Any, Any], positions: np.ndarray) -> Rows | Delayed:
     """The rows as a task's argument. The rows of a Dask array are computed before that task."""
     return in_one_piece(array.data[positions]) if array.chunks else Rows(array, positions)
 

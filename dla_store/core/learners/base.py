@@ -32,7 +32,7 @@ class Observations:
     words: Sequence[np.ndarray]
     looks: Sequence[np.ndarray]
     # What is seen of the known words, if candidates have other photos than they do.
-    known: "Observations | None" = None
+    known: Observations | None = None
 
 
 class Learner(ABC):

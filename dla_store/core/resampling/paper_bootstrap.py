@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import getitem
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -100,7 +101,7 @@ def _tiles(sets: PhotoSets, *, is_stored: bool) -> list[slice]:
 def _strips(
     plan: _Plan,
     sets: PhotoSets,
-    stored: xr.Variable | None,
+    stored: xr.Variable[Any, Any] | None,
     numbers: slice,
     groups: list[slice],
     drawn: Delayed,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -17,7 +18,7 @@ from dla_store.core.tasks import lengths
 class StoredCube:
     """A feature's stored distances between every two photos, and the rows of the words in use."""
 
-    values: xr.Variable
+    values: xr.Variable[Any, Any]
     positions: np.ndarray
 
     def block(self, rows: slice, columns: slice) -> np.ndarray:

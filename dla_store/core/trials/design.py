@@ -66,7 +66,7 @@ class Trials(NamedTuple):
     unpaired: Sequence[tuple[np.ndarray, np.ndarray]] = ()
 
     @classmethod
-    def knowing(cls, pool: np.ndarray, candidates: np.ndarray) -> "Trials":
+    def knowing(cls, pool: np.ndarray, candidates: np.ndarray) -> Trials:
         """Trials that each know the whole pool but for their own candidates."""
         sizes = np.array([len(pool)], np.int32)
         return cls(candidates, pool[None], sizes, np.zeros(len(candidates), np.int32))

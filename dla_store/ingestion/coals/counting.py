@@ -59,7 +59,7 @@ class Counter:
     room: np.ndarray  # by row: the cells that it needs while it is counted
 
     @classmethod
-    def of(cls, rows: Rows, context_of: np.ndarray, occurrences: np.ndarray) -> "Counter":
+    def of(cls, rows: Rows, context_of: np.ndarray, occurrences: np.ndarray) -> Counter:
         most = np.bincount(rows.rows, occurrences[rows.entries[:, 0]], len(rows.words))
         room = np.minimum(2 * kernels.WINDOW * most.astype(np.int64), _width(context_of))
         return cls(rows.rows, rows.entries, context_of, room)

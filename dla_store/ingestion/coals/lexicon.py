@@ -26,7 +26,7 @@ class Rules:
     contexts: int
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Rules":
+    def of(cls, settings: Mapping[str, Any]) -> Rules:
         """The rules that the `coals` dataset with these settings was made by."""
         return cls(*(settings[field.name] for field in fields(cls)))
 
@@ -40,7 +40,7 @@ class Rows:
     entries: np.ndarray
 
     @classmethod
-    def of(cls, words: list[str], runs: list[list[tuple[int, ...]]]) -> "Rows":
+    def of(cls, words: list[str], runs: list[list[tuple[int, ...]]]) -> Rows:
         flat = [run for word_runs in runs for run in word_runs]
         entries = np.full((len(flat), max(map(len, flat), default=1)), -1, np.int32)
         for place, run in enumerate(flat):

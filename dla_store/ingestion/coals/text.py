@@ -26,11 +26,11 @@ class Source:
     listed: Sequence[str]
 
     @classmethod
-    def of(cls, store: Store) -> "Source":
+    def of(cls, store: Store) -> Source:
         rules = Rules.of(store.attributes("coals")["settings"])
         return cls(store.open("corpus"), rules, store.open("words")["word"].values.tolist())
 
-    def text(self) -> "Text":
+    def text(self) -> Text:
         return Text(self, Lexicon(self.corpus, self.rules))
 
     def segments(self) -> np.ndarray:
@@ -57,7 +57,7 @@ class Text:
     # The start and stop of each stretch in the sample, in order. None means the whole corpus.
     edges: np.ndarray | None = None
 
-    def sample(self, segments: np.ndarray, size: int, rng: np.random.Generator) -> "Text":
+    def sample(self, segments: np.ndarray, size: int, rng: np.random.Generator) -> Text:
         """Exactly `size` tokens. With one generator, a smaller sample lies within a larger."""
         order = rng.permutation(len(segments) - 1)
         lengths = np.diff(segments)[order]

@@ -92,7 +92,9 @@ class Gatherer:
     shape: tuple[int, ...]  # of one photo's values
     blank: np.generic
     scratch: Scratch
-    published: xr.Variable | None  # whose rows are counted slot by slot, and then word by word
+    published: (
+        xr.Variable[Any, Any] | None
+    )  # whose rows are counted slot by slot, and then word by word
 
     def __call__(self, origins: np.ndarray) -> np.ndarray:
         """Takes origins by word and slot, and returns values by word and slot."""

@@ -24,18 +24,20 @@ from dla_store.ingestion.photos.selection import FilesByWord
 _WORDS_A_THUMBNAIL_FILE = 64
 
 
-def images(chosen: FilesByWord, found: Descriptions, published: xr.Variable | None) -> xr.Dataset:
+def images(
+    chosen: FilesByWord, found: Descriptions, published: xr.Variable[Any, Any] | None
+) -> xr.Dataset:
     counts = np.array([len(own) for own in chosen.values()], np.int32)
     files = [file for own in chosen.values() for file in own]
     summaries = np.array([found.summaries[file] for file in files], np.int64)
-    sizes = _in_slots(counts, summaries[:, 2:], np.int32(0), max(counts.max(), EXAMPLES))
+    sizes = _in_slots(counts, summaries[:, 2:], np.int32(0), max(int(counts.max()), EXAMPLES))
     gatherer = Gatherer(THUMBNAIL, THUMBNAILS_SHAPE[1:], np.uint8(255), found.scratch, published)
     thumbnails = _gathered(
         gatherer, chosen, found.origins[THUMBNAIL], EXAMPLES, _WORDS_A_THUMBNAIL_FILE
     )
 
     def slots(values: Sequence[Any] | np.ndarray, blank: Any) -> tuple[Any, np.ndarray]:
-        return ("word", "image"), _in_slots(counts, values, blank, counts.max())
+        return ("word", "image"), _in_slots(counts, values, blank, int(counts.max()))
 
     return xr.Dataset(
         {
@@ -57,7 +59,7 @@ def described(
     chosen: FilesByWord,
     images: xr.Dataset,
     found: Descriptions,
-    published: xr.Variable | None,
+    published: xr.Variable[Any, Any] | None,
 ) -> xr.Dataset:
     """A feature's values for some or all of the words, in the slots of the `images` dataset."""
     name, n_slots = feature.dataset, images.sizes["image"]

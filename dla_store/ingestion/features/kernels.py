@@ -26,7 +26,7 @@ class Batch(NamedTuple):
     widths: np.ndarray
 
     @classmethod
-    def of(cls, pictures: Sequence[np.ndarray]) -> "Batch":
+    def of(cls, pictures: Sequence[np.ndarray]) -> Batch:
         samples = np.frombuffer(b"".join(picture.data for picture in pictures), np.uint8)
         starts = np.cumsum([0, *(picture.size for picture in pictures)])
         return cls(samples, starts, np.array([picture.shape[1] for picture in pictures]))

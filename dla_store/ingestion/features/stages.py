@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -216,7 +217,9 @@ class _Work:
             )
         return kept, skipped
 
-    def _reuse(self, chosen: FilesByWord, datasets: Sequence[str]) -> dict[str, xr.Variable]:
+    def _reuse(
+        self, chosen: FilesByWord, datasets: Sequence[str]
+    ) -> dict[str, xr.Variable[Any, Any]]:
         """Note which photos' values lie in the published arrays, and return those arrays."""
         if not self.stored:
             return {}
@@ -266,7 +269,7 @@ class _Work:
         return replace(self.recipe, settings={**self.recipe.settings, "revision": digest(now)})
 
     def _images(
-        self, chosen: FilesByWord, skipped: Reasons, thumbnails: xr.Variable | None
+        self, chosen: FilesByWord, skipped: Reasons, thumbnails: xr.Variable[Any, Any] | None
     ) -> xr.Dataset:
         listed = self.source.sorted
         dataset = graphs.images(chosen, self.found, thumbnails)

@@ -43,7 +43,9 @@ def stored_photos(store: Store) -> list[StoredPhoto]:
             digests[np.isnan(store.open("histograms/colour")["histogram"].values[in_use, 0])] = 0
     summaries = map(Summary._make, np.column_stack([digests, checksums, sizes]).tolist())
     words = images["word"].values[rows].tolist()
-    return list(map(StoredPhoto, words, slots.tolist(), names, stamps, summaries, signatures))
+    return list(
+        map(StoredPhoto, words, slots.tolist(), names, stamps, summaries, signatures, strict=False)
+    )
 
 
 def untouched(stored: list[StoredPhoto], files: FilesByWord) -> Iterator[tuple[File, StoredPhoto]]:

@@ -4,18 +4,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
 
 from dla_store.ingestion.files.file import BYTES_A_REQUEST, DAMAGE, LOCAL_BUFFER, File
 from dla_store.urls import is_served
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _AT_ONCE = 8
 
 
-def ahead(
+def ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], urls: Iterable[str]
 ) -> Iterator[Result]:
     """`map`, with several calls under way at once if any of the URLs is on a server."""

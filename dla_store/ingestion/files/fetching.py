@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import fsspec
 
 from dla_store.errors import InputError
 from dla_store.store.location import Location
 from dla_store.urls import is_web, redacted
-
-Result = TypeVar("Result")
 
 PAUSES = (0.1, 0.5, 1.5)  # seconds before each further attempt
 _LONGEST_PAUSE = 30  # that a server may ask for
@@ -29,7 +26,7 @@ class InputLocation(Location):
         return super().resolve()
 
 
-def retried(location: Location, request: Callable[[], Result]) -> Result:
+def retried[Result](location: Location, request: Callable[[], Result]) -> Result:
     """The request's result, or FetchError once it has failed every time."""
     pauses = iter(PAUSES)
     while True:

@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, NamedTuple
@@ -17,11 +18,6 @@ from dla_store.errors import InputError
 from dla_store.ingestion.files.fetching import FetchError as FetchError
 from dla_store.ingestion.files.fetching import InputLocation, read_exactly
 from dla_store.store.location import Location
-
-try:
-    from compression import zstd
-except ImportError:  # before Python 3.14
-    from backports import zstd
 
 MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 512 << 20
@@ -81,7 +77,7 @@ class File(NamedTuple):
     def is_seekable(self) -> bool:
         return not (self.compression or self.zipped)
 
-    def part(self, start: int, stop: int) -> "File":
+    def part(self, start: int, stop: int) -> File:
         return self._replace(start=self.start + start, size=stop - start)
 
     def open_raw(self) -> IO[bytes]:

@@ -43,7 +43,7 @@ def decode(content: bytes, longer_side: int = THUMBNAIL_SIDE) -> Image.Image:
         raise UnreadableError("not in a known image format") from None
     except Image.DecompressionBombError:
         raise UnreadableError(f"over the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (InputError, MemoryError, Warning):  # these say nothing about the photo
+    except InputError, MemoryError, Warning:  # these say nothing about the photo
         raise
     except Exception as error:  # noqa: BLE001 (each decoder reports damage in its own way)
         raise UnreadableError(str(error).strip()) from None
@@ -113,5 +113,5 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
             return None
         target = ImageCms.createProfile("sRGB")
         return ImageCms.buildTransform(source, target, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None

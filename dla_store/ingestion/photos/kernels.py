@@ -35,7 +35,7 @@ class Index(NamedTuple):
     buckets: np.ndarray  # (table, bucket): the last photo in each
 
     @classmethod
-    def with_room_for(cls, n_photos: int) -> "Index":
+    def with_room_for(cls, n_photos: int) -> Index:
         rows = n_photos + 2
         return cls(
             np.empty((rows, SIGNATURE_LENGTH), np.uint8),

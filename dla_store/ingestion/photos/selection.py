@@ -29,7 +29,7 @@ class Photo:
     signature: np.ndarray
 
     @classmethod
-    def read(cls, file: File) -> "Photo":
+    def read(cls, file: File) -> Photo:
         """Raises UnreadableError for the file's content, and FetchError for a failed read."""
         if file.size > MAX_FILE_BYTES:
             raise UnreadableError(f"over the limit of {MAX_FILE_BYTES >> 20} MB")

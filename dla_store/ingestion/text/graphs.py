@@ -1,6 +1,7 @@
 """The lazy corpus dataset."""
 
 from operator import itemgetter
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -63,7 +64,7 @@ def same_corpus(stored: xr.Dataset, lazy: xr.Dataset) -> bool:
     return all(compute("Comparing with the stored corpus", checks))
 
 
-def _are_equal(stored: xr.Variable, values: np.ndarray) -> bool:
+def _are_equal(stored: xr.Variable[Any, Any], values: np.ndarray) -> bool:
     return np.array_equal(stored.values, values)
 
 

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import filterfalse, islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
@@ -57,8 +57,6 @@ _PATH = re.compile(r"[!-~]*\w[./]\w[!-~]*")  # of a file, or on the web
 _NUMBERED_SENTENCE = re.compile(r"\d+\t[^\t ]+( +[^\t ]+){2,}")
 _SENTENCE = re.compile(r"( [^\t ]+){5}| [^\t ]* ?[.!?](\t|$)")  # a cell of six words, or a stop
 _ONE_WORD, _FEWEST_LISTED = re.compile(r"[\w'-]{1,30}"), 10
-
-Row = TypeVar("Row")
 
 
 class Segment(NamedTuple):
@@ -194,7 +192,7 @@ def _first_letters(text: Segment, settings: Ingest) -> str:
             letters += _LEMMA_OR_GAP.sub("", stretch[: 20 * _OPENING_LETTERS].lower())
             if len(letters) >= _OPENING_LETTERS:
                 break
-    except (InputError, UnicodeError):
+    except InputError, UnicodeError:
         return ""  # it is reported when the file is read
     return letters[:_OPENING_LETTERS]
 
@@ -288,7 +286,7 @@ def _is_csv(rows: list[str]) -> bool:
     return _mostly(records, lambda record: len(record) == len(records[0]))
 
 
-def _mostly(rows: Sequence[Row], test: Callable[[Row], object]) -> bool:
+def _mostly[Row](rows: Sequence[Row], test: Callable[[Row], object]) -> bool:
     """Whether it holds for the rows below a possible header, with one exception in ten."""
     return next(islice(filterfalse(test, rows[1:]), len(rows) // 10, None), None) is None
 

@@ -157,7 +157,7 @@ def synset(wordnet: Any, name: str) -> Any:
                 found = wordnet.synset_from_pos_and_offset("n", int(digits[1]))
             else:
                 found = wordnet.synset(name.lower())
-    except (WordNetError, ValueError, KeyError):
+    except WordNetError, ValueError, KeyError:
         found = None
     return found if found is not None and found.pos() == "n" else None
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -105,7 +106,7 @@ def seen_vectors(text: Text, words: list[str]) -> tuple[list[str], np.ndarray]:
     return [words[row] for row in seen], vectors[seen]
 
 
-def _below(top: np.ndarray, matrix: xr.Variable, columns: np.ndarray) -> np.ndarray:
+def _below(top: np.ndarray, matrix: xr.Variable[Any, Any], columns: np.ndarray) -> np.ndarray:
     return stack_rows(
         top, *(matrix[band].values[:, columns] for band in spans(len(matrix), _WORDS_A_TASK))
     )

@@ -45,7 +45,7 @@ class ClosestSenses:
     edges: np.ndarray
 
     @classmethod
-    def of(cls, senses: Sequence[Sequence[Any]], between_senses: Distances) -> "ClosestSenses":
+    def of(cls, senses: Sequence[Sequence[Any]], between_senses: Distances) -> ClosestSenses:
         return cls(between_senses, np.cumsum([0, *map(len, senses)]))
 
     def __call__(self, rows: slice, columns: slice) -> np.ndarray:
