@@ -4,8 +4,10 @@ import importlib
 import logging
 import sys
 
-USUAL = ("main_job", "analyses", "commands", "inputs")
-LONG = ("scale", "faults", "calibration", "encoders", "dealing")
+from benchmarks.measure import HEADING
+
+USUAL = ("main_job", "analyses", "commands", "inputs", "field", "assignment")
+LONG = ("scale", "sizes", "faults", "calibration", "encoders", "dealing")
 
 if __name__ == "__main__":
     logging.disable()
@@ -13,6 +15,6 @@ if __name__ == "__main__":
         module, _, function = name.partition(".")
         if module not in (*USUAL, *LONG):
             sys.exit(f"The parts are {', '.join((*USUAL, *LONG))}.")
-        print(f"\n{name}\n{'':44}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}")
+        print(f"\n{name}\n{HEADING}")
         for line in getattr(importlib.import_module(f"benchmarks.{module}"), function or "run")():
             print(line, flush=True)

@@ -1,6 +1,6 @@
 """Raw text and JPEG files to the learning curve, at the paper's size."""
 
-import subprocess
+import json
 import sys
 import time
 
@@ -8,7 +8,7 @@ import numpy as np
 
 import dla_store
 from benchmarks import data
-from benchmarks.measure import Cost, against, call, cli, row, watching
+from benchmarks.measure import Cost, against, call, cli, on_one_core, row, whole_process
 from tests import plain
 
 
@@ -27,17 +27,17 @@ def plain_photos(folder, step=1):
 
 
 def plain_job():
-    """Prints each stage's CPU seconds."""
-    marks = [time.process_time()]
+    """Prints each stage's wall and CPU seconds."""
+    marks = [(time.perf_counter(), time.process_time())]
 
     def timed(result):
-        marks.append(time.process_time())
+        marks.append((time.perf_counter(), time.process_time()))
         return result
 
     words = 1 - np.corrcoef(timed(plain_text(data.corpus(), data.words())))
     looks = timed([plain.appearance(sets) for sets in timed(plain_photos(data.photos()))])
     timed(plain.curve(words, looks))
-    print(*np.diff(marks))
+    print(json.dumps(np.diff(marks, axis=0).tolist()), file=sys.stderr)
 
 
 def products(left, count):
@@ -45,12 +45,20 @@ def products(left, count):
         left @ left[::-1].copy().T
 
 
+def our_job():
+    corpus, photos = data.warm(data.corpus()), data.warm(data.photos())
+    store = data.fresh("main.zarr")
+    return cli("ingest", store, corpus=corpus, images=photos) + cli("evaluate", store)
+
+
 def run():
     corpus, photos, words = data.warm(data.corpus()), data.warm(data.photos()), data.word_list()
     dla_store.demo(data.fresh("demo"))  # kernels compile once for an installation
-    script = [sys.executable, "-c", "from benchmarks.main_job import plain_job; plain_job()"]
-    with subprocess.Popen(script, stdout=subprocess.PIPE) as process, watching(process) as whole:
-        text, histograms, _, curve = (Cost(cpu=float(s)) for s in process.communicate()[0].split())
+    # It is serial but for BLAS, which may use every core.
+    script = "from benchmarks.main_job import plain_job; plain_job()"
+    whole = whole_process([sys.executable, "-c", script])
+    stages = json.loads(whole.value.splitlines()[-1])
+    text, histograms, _, curve = (Cost(wall, cpu, cores=whole.cores) for wall, cpu in stages)
     store, corpus, photos = data.fresh("main.zarr"), data.warm(corpus), data.warm(photos)
     yield against(
         "text to COALS", call(dla_store.ingest, store, corpus=corpus, words=words), text, "6x"
@@ -65,6 +73,6 @@ def run():
         "texton distances", call(dla_store.distances, store, features="texton"), bare, "0.6x"
     )
     yield against("the curve", call(dla_store.evaluate, store), curve, "20x")
-    store = data.fresh("main.zarr")
-    ours = cli("ingest", store, corpus=corpus, images=photos) + cli("evaluate", store)
-    yield against("the main job, as whole processes", ours, whole, "10x", "wall")
+    yield against("the main job, as whole processes", our_job(), whole, "10x", "wall")
+    with on_one_core():
+        yield against("  with ours held to one core", our_job(), whole)
