@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 from dask.optimization import cull
+from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 from dask.utils import ensure_dict, format_time
@@ -128,7 +129,9 @@ class Runner:
 
         callbacks = [*Callback.active, (None, None, None, after_task, None)]
         with _single_threaded_blas:
-            get = get_scheduler() or dask.threaded.get
+            # Outside the main thread, Dask would start four more threads than there are cores.
+            threads = dask.config.get("num_workers", None) or CPU_COUNT
+            get = get_scheduler() or partial(dask.threaded.get, num_workers=threads)
             return list(get(cull(graph, keys)[0], keys, callbacks=callbacks))
 
     def keep(self, label: str, tasks: Sequence[Delayed]) -> list[Delayed]:
