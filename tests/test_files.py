@@ -13,7 +13,8 @@ from dla_store import InputError
 from dla_store.ingestion.files import fetching
 from dla_store.ingestion.files import file as files
 from dla_store.ingestion.files.archives import expand
-from dla_store.ingestion.files.file import FetchError, zstd
+from dla_store.ingestion.files.fetching import FetchError
+from dla_store.ingestion.files.file import zstd
 from dla_store.ingestion.files.listing import is_clutter, list_files, one_file
 from dla_store.urls import absolute
 from tests.helpers import documents_of, write

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 import dla_store
 from dla_store import InputError
 from dla_store.ingestion.files import fetching
-from dla_store.ingestion.files.file import FetchError
+from dla_store.ingestion.files.fetching import FetchError
 from dla_store.ingestion.photos import decode as decoding
 from dla_store.ingestion.photos.decode import UnreadableError, decode
 from dla_store.ingestion.photos.kernels import signature

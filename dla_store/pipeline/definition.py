@@ -11,7 +11,7 @@ import yaml
 from dla_store import settings
 from dla_store.errors import InputError, suggestion
 from dla_store.ingestion.files.listing import one_file
-from dla_store.ingestion.tables.reader import read_text
+from dla_store.ingestion.tables.rows import read_text
 from dla_store.settings.kinds import pipeline_path
 from dla_store.store.location import Location
 from dla_store.verbs import VERBS

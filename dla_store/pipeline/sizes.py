@@ -12,6 +12,7 @@ from dla_store.ingestion.features.texton import Texton
 from dla_store.ingestion.files.archives import expand, is_packed_tar
 from dla_store.ingestion.files.listing import list_files
 from dla_store.ingestion.photos import folders, table
+from dla_store.ingestion.tables.rows import is_table
 from dla_store.ingestion.tables.word_list import read_word_list
 from dla_store.ingestion.text.pieces import TYPICAL_COMPRESSION
 from dla_store.ingestion.text.stages import BYTES_A_BYTE
@@ -67,7 +68,7 @@ def _listed_shape(chosen: settings.Ingest) -> _Shape | None:
     listed = read_word_list(chosen.words, chosen.columns, chosen.homonyms) if chosen.words else None
     if any(map(is_packed_tar, files := list_files(chosen.images))):
         return None
-    if len(files) == 1 and table.is_table(files[0]):
+    if len(files) == 1 and is_table(files[0].name):
         found = table.read_photo_table(files[0], chosen.columns)
     else:
         found = folders.by_folder(expand(files, None), listed)

@@ -2,19 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PositiveInt,
-)
+from pydantic import AfterValidator, Field, PositiveInt
 
 from dla_store.settings.base import Settings
-from dla_store.settings.kinds import (
-    Comma,
-    MaybePath,
-    Shown,
-    codec_name,
-)
+from dla_store.settings.kinds import Comma, MaybePath, Shown, codec_name
 
 
 def _once_each(names: tuple[str, ...]) -> tuple[str, ...]:

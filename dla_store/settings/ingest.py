@@ -2,17 +2,11 @@
 
 from typing import Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from dla_store.settings.base import Settings
 from dla_store.settings.corpus import CorpusSettings
-from dla_store.settings.kinds import (
-    MaybePath,
-    Paths,
-)
+from dla_store.settings.kinds import MaybePath, Paths
 from dla_store.settings.models import ModelSettings
 from dla_store.settings.photos import PhotoSettings
 from dla_store.settings.word_list import WordSettings

@@ -2,19 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from dla_store.settings.base import Settings
-from dla_store.settings.kinds import (
-    Comma,
-    NamedFiles,
-    Shown,
-)
+from dla_store.settings.kinds import Comma, NamedFiles, Shown
 
 
 class PhotoSettings(Settings):
@@ -27,7 +18,7 @@ class PhotoSettings(Settings):
     keep_duplicates: bool = Field(False, description="Keep duplicate photos within a word.")
     colour_only: bool = Field(False, description="Skip greyscale photos.")
     homonyms: Literal["drop", "first", "merge"] | None = Field(
-        None, description="What to do with a word that has several folders, such as bat1 and bat2."
+        None, description="What to do with a word that has several folders or rows: bat1 and bat2."
     )
     sigmas: Annotated[tuple[PositiveFloat, PositiveFloat], Comma, Shown("FINE,COARSE")] = Field(
         (1.0, 2.0), description="The oBIF scales, in pixels."

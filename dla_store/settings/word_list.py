@@ -3,19 +3,10 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-)
+from pydantic import BeforeValidator, Field
 
 from dla_store.settings.base import Settings
-from dla_store.settings.kinds import (
-    WORDNET_HELP,
-    MaybePath,
-    NamedFiles,
-    Shown,
-    pairs,
-)
+from dla_store.settings.kinds import WORDNET_HELP, MaybePath, NamedFiles, Shown, pairs
 
 
 def _column_pairs(value: Any) -> Any:
@@ -32,6 +23,6 @@ Columns = Annotated[dict[str, str], BeforeValidator(_column_pairs), Shown("NAME=
 class WordSettings(Settings):
     word_vectors: NamedFiles = Field({}, description="Your own word vectors, as a measure.")
     columns: Columns = Field(
-        {}, description="The header of a word list's or photo CSV's column, as in word=Concept."
+        {}, description="Your own headers for a table's columns, as in word=Concept,category=Kind."
     )
     wordnet: MaybePath = Field(None, description=WORDNET_HELP)

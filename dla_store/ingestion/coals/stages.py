@@ -13,7 +13,7 @@ from dla_store.ingestion.coals import graphs, language, tally
 from dla_store.ingestion.coals.lexicon import Rules
 from dla_store.ingestion.coals.text import Source
 from dla_store.ingestion.files.listing import one_file
-from dla_store.ingestion.tables.reader import read_text
+from dla_store.ingestion.tables.rows import read_text
 from dla_store.ingestion.tables.word_list import with_columns, word_dataset, words_of
 from dla_store.ingestion.text.tokens import tokenise
 from dla_store.settings import Ingest

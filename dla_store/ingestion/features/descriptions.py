@@ -11,7 +11,8 @@ from dla_store.ingestion.features import batches
 from dla_store.ingestion.features.base import Feature
 from dla_store.ingestion.features.batches import Origin, Summary
 from dla_store.ingestion.files.ahead import ahead
-from dla_store.ingestion.files.file import FetchError, File
+from dla_store.ingestion.files.fetching import FetchError
+from dla_store.ingestion.files.file import File
 from dla_store.store.scratch import Scratch
 
 _BYTES_A_PHOTO = 16 << 10  # decoding this much takes about as long as all the work on a small photo

@@ -16,7 +16,7 @@ from dla_store.ingestion.features.base import Feature, embedding_dataset
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import listing_digest, one_file
 from dla_store.ingestion.photos.selection import SAME_VECTOR, Photo
-from dla_store.ingestion.tables.reader import read_text
+from dla_store.ingestion.tables.rows import read_text
 from dla_store.labels import fold
 from dla_store.settings import Ingest
 from dla_store.store.location import Location

@@ -52,7 +52,7 @@ def plan_images(
         guard.same_settings(recipe, except_for=["homonyms", "min_images"])
     if all(map(workspace.has, recipes)):
         return []
-    work = _Work(workspace, guard, source, images, features)
+    work = _PhotoIngest(workspace, guard, source, images, features)
     work.check()
     return [work.run]
 
@@ -71,7 +71,7 @@ def _recipe(feature: Feature, images: Recipe) -> Recipe:
     return Recipe(feature.dataset, feature.settings, {"images": images.fingerprint})
 
 
-class _Work:
+class _PhotoIngest:
     """Reuses the published values of each photo whose pixels are unchanged."""
 
     def __init__(

@@ -15,8 +15,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from dla_store.errors import InputError
-from dla_store.ingestion.files.fetching import FetchError as FetchError
-from dla_store.ingestion.files.fetching import InputLocation, read_exactly
+from dla_store.ingestion.files.fetching import FetchError, InputLocation, read_exactly
 from dla_store.store.location import Location
 
 MAX_EXPANSION = 200

@@ -58,7 +58,7 @@ def _loading(name: str, kind: str) -> Iterator[Any]:
     except InputError:
         raise
     except Exception as error:  # each architecture and file format fails in its own way
-        cause = str(error).strip().partition("\n")[0]
+        cause = str(error).strip().replace(":\n", ": ").partition("\n")[0]
         raise InputError(f"{name} cannot be loaded as {kind}: {cause}") from error
     finally:
         transformers.logging.set_tqdm_hook(hook)

@@ -10,6 +10,7 @@ from dla_store.ingestion.files.archives import expand, is_archive
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import list_files, listing_digest
 from dla_store.ingestion.photos import folders, table
+from dla_store.ingestion.tables.rows import is_table
 from dla_store.settings import Ingest
 from dla_store.store.location import Location
 from dla_store.store.recipe import Recipe, digest
@@ -29,7 +30,7 @@ class PhotoSource:
     @cached_property
     def _table(self) -> folders.PhotoFiles | None:
         file = self._files[0] if len(self._files) == 1 else None
-        if file and file.url == self.location.url and table.is_table(file):
+        if file and file.url == self.location.url and is_table(file.name):
             return table.read_photo_table(file, self._settings.columns)
         return None
 
@@ -50,7 +51,7 @@ class PhotoSource:
         by_folder = self._table or folders.by_folder(expand(self._files, scratch), self._listed)
         found = folders.by_word(by_folder, self._listed, self._settings)
         if not found.files:
-            remarks = "".join(f"{line}. " for line in summarise(found.left_out))
+            remarks = "".join(f"Left out as {line}. " for line in summarise(found.left_out))
             raise InputError(
                 f"{self.location} has no photos for any word. {remarks}Give a folder of photos for "
                 "each word, or a table of word and path."

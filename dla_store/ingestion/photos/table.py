@@ -9,19 +9,16 @@ from collections.abc import Mapping, Sequence
 
 from dla_store.errors import InputError, some
 from dla_store.ingestion.files.ahead import ahead
-from dla_store.ingestion.files.file import FetchError, File
+from dla_store.ingestion.files.fetching import FetchError
+from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import one_file
 from dla_store.ingestion.photos.folders import PhotoFiles
-from dla_store.ingestion.tables.reader import SPREADSHEETS, read_table
+from dla_store.ingestion.tables.reader import read_table
 from dla_store.labels import natural_order, spelled_alike
 from dla_store.urls import absolute, is_served, redacted
 
 _WINDOWS_ROOT = re.compile(r"(file:///)?[A-Za-z]:/|//[^/]+/")  # a drive, or a file server
 _PATHS_TRIED = 20
-
-
-def is_table(file: File) -> bool:
-    return file.plain_name.endswith((".csv", ".tsv", ".txt", *SPREADSHEETS))
 
 
 def read_photo_table(table_file: File, headers: Mapping[str, str]) -> PhotoFiles:

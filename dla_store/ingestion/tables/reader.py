@@ -7,17 +7,8 @@ from dataclasses import dataclass
 
 from dla_store.errors import InputError, some
 from dla_store.ingestion.files.file import File
-from dla_store.ingestion.tables.rows import (
-    SPREADSHEETS,
-    Row,
-    Split,
-    likeliest_split,
-    read_text,
-    splits,
-)
+from dla_store.ingestion.tables.rows import Row, Split, likeliest_split, splits
 from dla_store.labels import column_name
-
-__all__ = ["SPREADSHEETS", "Table", "find_table", "headless_table", "read_table", "read_text"]
 
 log = logging.getLogger(__name__)
 

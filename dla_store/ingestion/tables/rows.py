@@ -11,7 +11,8 @@ from typing import NamedTuple
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dla_store.errors import InputError
-from dla_store.ingestion.files.file import File
+from dla_store.ingestion.files.file import File, plain_name
+from dla_store.urls import redacted
 
 MAX_TABLE_BYTES = 256 << 20
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
@@ -55,6 +56,10 @@ class Split:
             return _END in text
         lines = list(filter(None, text.split("\n")))
         return len(lines) > 1 and all(line.count(self.separator) >= width - 1 for line in lines)
+
+
+def is_table(path: str) -> bool:
+    return plain_name(redacted(path)).endswith((".csv", ".tsv", ".txt", *SPREADSHEETS))
 
 
 def read_text(file: File) -> str:

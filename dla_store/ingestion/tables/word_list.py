@@ -11,13 +11,13 @@ from rapidfuzz import fuzz, process
 from dla_store.errors import InputError, some, suggestion
 from dla_store.ingestion.files.listing import one_file
 from dla_store.ingestion.tables.numbers import holds_numbers, read_numbers
-from dla_store.ingestion.tables.reader import SPREADSHEETS, Table, read_table
+from dla_store.ingestion.tables.reader import Table, read_table
+from dla_store.ingestion.tables.rows import is_table
 from dla_store.labels import column_name, identity, label, spelled_alike
 
 log = logging.getLogger(__name__)
 
 _TEXT_COLUMNS = ("word", "folder", "category", "synset")
-_PHOTO_TABLE = re.compile(rf"(\.csv|\.tsv|\.txt|{'|'.join(SPREADSHEETS)})(\.\w+)?(\?.*)?$", re.I)
 # How R, pandas, databases and Excel write an empty cell of text.
 _MISSING = re.compile(r"NA|N/A|n/a|<NA>|NaN|NULL|#N/A|[-–—]")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|sd)\W*")
@@ -72,7 +72,7 @@ def read_words(path: str) -> list[str]:
 def require_headers(headers: Mapping[str, str], word_list: str | None, images: str | None) -> None:
     """Refuse a `--columns` entry that fits neither the word list nor the table of photos."""
     unused, seen = dict(headers), []
-    photo_table = images if _PHOTO_TABLE.search(images or "") else None
+    photo_table = images if is_table(images or "") else None
     for path, required in ((word_list, ["word"]), (photo_table, ["word", "path"])):
         if path and unused:
             seen.append(table := read_table(one_file(path), required, headers))
