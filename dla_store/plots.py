@@ -1,38 +1,52 @@
-"""The report's figures, each drawn from what a store holds, as a matplotlib figure."""
+"""The report's figures, as matplotlib figures. Each takes a store's path, or a result."""
 
 from collections.abc import Callable
 
+import xarray as xr
 from matplotlib.figure import Figure
 
 from dla_store.api import Where
 from dla_store.errors import InputError
-from dla_store.reporting.figures import FIGURES
-from dla_store.reporting.held import Held
+from dla_store.reporting.figures import FIGURES, draw
+from dla_store.reporting.results import Results
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 
 
-def _plotter(name: str) -> Callable[[Where], Figure]:
-    title, draw, command = FIGURES[name]
+def _plotter(name: str) -> Callable[[Where | xr.Dataset | xr.DataTree], Figure]:
+    title, _, command = FIGURES[name]
 
-    def plot(store: Where) -> Figure:
-        location = Location.of(store)
-        if (drawn := draw(Held(Store(location)))) is None:
-            raise InputError(f"{location} holds nothing for {name}. Run `dla-store {command}`.")
+    def plot(store: Where | xr.Dataset | xr.DataTree) -> Figure:
+        if isinstance(store, xr.Dataset | xr.DataTree):
+            source, results = "This result", Results.given(store)
+        elif isinstance(store, Where):
+            source, results = str(Location.of(store)), Results.saved(Store(Location.of(store)))
+        else:
+            raise InputError(f"Give a store's path or a result, not a {type(store).__name__}.")
+        if (drawn := draw(name, results)) is None:
+            raise InputError(f"{source} holds nothing for {name}. Run `dla-store {command}`.")
         return drawn.figure
 
-    plot.__name__, plot.__doc__ = name, f"{title}, once `dla-store {command}` has been run."
+    plot.__name__, plot.__doc__ = (
+        name,
+        f"{title}, from what `dla-store {command}` saves or returns.",
+    )
     return plot
 
 
 learning_curve = _plotter("learning_curve")
-encodings = _plotter("encodings")
-example_trials = _plotter("example_trials")
 permutation_test = _plotter("permutation_test")
+components = _plotter("components")
+distance_matrices = _plotter("distance_matrices")
 categories_and_depths = _plotter("categories_and_depths")
 predictors = _plotter("predictors")
-components = _plotter("components")
 rivals = _plotter("rivals")
 sweeps = _plotter("sweeps")
 controls = _plotter("controls")
+matching = _plotter("matching")
+rank = _plotter("rank")
+layers = _plotter("layers")
 alignment = _plotter("alignment")
+agreement = _plotter("agreement")
+encodings = _plotter("encodings")
+example_trials = _plotter("example_trials")

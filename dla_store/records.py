@@ -47,8 +47,8 @@ def of(verb: str, result: Any) -> list[Record]:
     return _BY_VERB[verb](result)
 
 
-def as_csv(rows: Sequence[Record]) -> bytes:
-    columns = list(dict.fromkeys(key for row in rows for key in row))
+def as_csv(rows: Sequence[Record], header_if_empty: Sequence[str] = ()) -> bytes:
+    columns = list(dict.fromkeys(key for row in rows for key in row) or header_if_empty)
     return table_files.as_csv(
         pd.DataFrame([[r.get(k) for k in columns] for r in rows], None, columns, object)
     )

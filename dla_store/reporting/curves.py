@@ -6,26 +6,19 @@ from matplotlib.axes import Axes
 from dla_store.core.conditions import CONDITION
 from dla_store.core.trials.design import TASKS
 from dla_store.reporting import paper
-from dla_store.reporting.held import (
-    Held,
+from dla_store.reporting.results import (
+    Results,
     at_most_known,
     condition_of,
-    fullest,
+    groups,
+    preferred,
     uncontrolled,
 )
-from dla_store.reporting.style import Plot, accuracy_against, line, look, panels
-from dla_store.settings import AMOUNTS
+from dla_store.reporting.style import Plot, accuracy_against, line, look, panels, title
 from dla_store.summaries.numbers import shown
+from dla_store.summaries.tables import AMOUNTS
 
 _KNOWN = "Appearances known"
-_AMOUNT_LABELS = ("Tokens of text", "Photos of every word", "Photos of each candidate")
-
-
-def main_curve(held: Held) -> pd.DataFrame:
-    """A point with an interval is preferred to one without."""
-    rows = uncontrolled(held.accuracies)
-    rows = fullest(rows[rows["rivals"] == 1], "known", [*CONDITION, "word_digest"])
-    return rows.drop_duplicates(["task", "known"]).sort_values(["known", "task"])
 
 
 def _with_paper(panel: Axes, rows: pd.DataFrame, published: pd.DataFrame, x: str) -> pd.DataFrame:
@@ -38,24 +31,26 @@ def _with_paper(panel: Axes, rows: pd.DataFrame, published: pd.DataFrame, x: str
     return pd.concat([rows.assign(source="this study"), published.assign(source="the paper")])
 
 
-def learning_curve(held: Held) -> Plot | None:
-    if (rows := main_curve(held)).empty:
+def learning_curve(results: Results) -> Plot | None:
+    if not results.curves:
         return None
+    rows = min(results.curves, key=lambda own: (any(own["control"]), own["known"].nunique() < 2))
     figure, ((panel,),) = panels(1, 1, 4.4)
     numbers = _with_paper(panel, rows, paper.CURVE, "known")
     accuracy_against(panel, _KNOWN, numbers["known"])
     panel.legend(frameon=False, loc="upper left")
-    bands = " Bands are 95% bootstrap intervals." if rows["low"].notna().any() else ""
+    bands = " Bands and bars are 95% intervals." if rows["low"].notna().any() else ""
     caption = (
         f"Choosing between two unfamiliar candidates ({condition_of(rows)}; "
-        f"{rows['n_words'].iloc[0]:,.0f} words). The dotted line is chance.{bands} Open marks are "
-        "the paper's, on other data. Compare its figure 6."
+        f"{rows['n_words'].iloc[0]:,.0f} words, up to {rows['trials'].max():,.0f} trials a point). "
+        f"The dotted line is chance.{bands} Open marks are the paper's, on other data. Compare its "
+        "figure 6."
     )
     return Plot(figure, numbers, caption)
 
 
-def rivals(held: Held) -> Plot | None:
-    rows = fullest(uncontrolled(held.accuracies), "rivals", ["result"])
+def rivals(results: Results) -> Plot | None:
+    rows = preferred(uncontrolled(results.accuracies), "rivals")
     if rows["rivals"].nunique() < 2:
         return None
     rows = at_most_known(rows, ["rivals"])
@@ -74,53 +69,78 @@ def rivals(held: Held) -> Plot | None:
     return Plot(figure, numbers, caption)
 
 
-def components(held: Held) -> Plot | None:
-    rows = uncontrolled(held.accuracies)
-    rows = rows[rows["rivals"] == 1].drop_duplicates([*CONDITION, "word_digest", "task", "known"])
-    varied = {
-        part: chosen
-        for part in CONDITION
-        for chosen in [fullest(rows, part, [*(p for p in CONDITION if p != part), "word_digest"])]
-        if chosen[part].nunique() > 1
-    }
+def _side_by_side(pair: list[Axes], curves: dict[str, pd.DataFrame], heading: str) -> None:
+    """Some named curves, with a panel for each task."""
+    for panel, task in zip(pair, TASKS, strict=True):
+        for index, (name, own) in enumerate(curves.items()):
+            line(panel, own[own["task"] == task].drop(columns="low"), "known", index, name)
+        accuracy_against(panel, _KNOWN, pd.concat(curves.values())["known"])
+        title(panel, f"{task.capitalize()}{heading}")
+    pair[0].set_ylabel("Correct")
+    pair[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
+
+
+def components(results: Results) -> Plot | None:
+    if not results.curves:
+        return None
+    rows, varied = uncontrolled(pd.concat(results.curves)), {}
+    # `matching` and the layers have figures of their own.
+    rows = rows[rows["protocol"].isna() & ~(rows["measure"] + rows["features"]).str.contains("@")]
+    for part in CONDITION:
+        alike = groups(rows, [*(key for key in CONDITION if key != part), "word_digest"])
+        if several := [own for own in alike if own[part].nunique() > 1]:
+            chosen = [groups(own, "method")[0] for own in groups(several[0], part)]
+            varied[part] = sorted(chosen, key=lambda own: -own["accuracy"].max())
     if not varied:
         return None
     figure, axes = panels(len(varied), len(TASKS), 0.3 + 2.9 * len(varied), sharey=True)
     for pair, (part, chosen) in zip(axes, varied.items(), strict=True):
-        order = chosen.groupby(part)["accuracy"].max().sort_values(ascending=False).index
-        for panel, task in zip(pair, TASKS, strict=True):
-            for index, name in enumerate(order):
-                own = chosen[(chosen[part] == name) & (chosen["task"] == task)]
-                line(panel, own.drop(columns="low"), "known", index, shown(name))
-            accuracy_against(panel, _KNOWN, chosen["known"])
-            panel.set_title(f"{task.capitalize()}, by {part}", loc="left", fontsize=10)
-        pair[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        fixed = condition_of(chosen[0].drop(columns=part))
+        _side_by_side(pair, {shown(own[part].iloc[0]): own for own in chosen}, f" ({fixed})")
     caption = (
-        "Each part of the system varied, with the others held fixed and the words the same. The "
-        f"paper's figure 8 found {paper.ORDERINGS}."
+        "Each part varied, with the others held fixed and the words the same. The paper's figure 8 "
+        f"found {paper.ORDERINGS}."
     )
-    return Plot(figure, pd.concat(own.assign(varied=part) for part, own in varied.items()), caption)
+    numbers = pd.concat(own.assign(varied=part) for part, all_ in varied.items() for own in all_)
+    return Plot(figure, numbers, caption)
 
 
-def sweeps(held: Held) -> Plot | None:
-    if (rows := held.table("sweep")).empty:
+def matching(results: Results) -> Plot | None:
+    """Beside the other learners, for the same measure, features and words."""
+    first = next((own.iloc[0] for own in results.curves if own["protocol"].any()), None)
+    if first is None:
+        return None
+    same, curves = ["measure", "features", "word_digest"], dict[str, pd.DataFrame]()
+    for own in sorted(results.curves, key=lambda own: not own["protocol"].any()):
+        row = own.iloc[0]
+        if row[same].equals(first[same]) and (pd.notna(row["protocol"]) or not row["control"]):
+            curves.setdefault(condition_of(own.drop(columns=same)), own)
+    figure, (pair,) = panels(1, len(TASKS), 3.8, sharey=True)
+    _side_by_side(pair, curves, "")
+    caption = (
+        f"Learning from what is unpaired too ({shown(first['measure'])}, {first['features']}). The "
+        "curve stops at half the words, beyond which matching could answer by elimination."
+    )
+    return Plot(figure, pd.concat(curves.values()), caption)
+
+
+def sweeps(results: Results) -> Plot | None:
+    if (rows := results.table("sweep")).empty:
         return None
     swept = {
-        amount: at_most_known(fullest(rows[rows["kind"] == amount], amount, ["result"]), ["result"])
+        amount: at_most_known(preferred(rows[rows["kind"] == amount], amount))
         for amount in AMOUNTS
         if amount in rows
     }
     figure, (axes,) = panels(1, len(swept), 3.6, sharey=True)
     for panel, (amount, own) in zip(axes, swept.items(), strict=True):
-        own = own.assign(
-            low=own["accuracy"] - own["sd"].astype(float),
-            high=own["accuracy"] + own["sd"].astype(float),
-        )
+        spread = own["sd"].astype(float)
+        own = own.assign(low=own["accuracy"] - spread, high=own["accuracy"] + spread)
         for index, task in enumerate(TASKS):
             line(panel, own[own["task"] == task], amount, index, task)
         chance = 1 / (own["rivals"].iloc[0] + 1)
-        accuracy_against(panel, _AMOUNT_LABELS[AMOUNTS.index(amount)], own[amount], chance)
-        panel.set_title(condition_of(own), loc="left", fontsize=9)
+        accuracy_against(panel, AMOUNTS[amount].capitalize(), own[amount], chance)
+        title(panel, condition_of(own))
     axes[0].set_ylabel("Correct")
     axes[-1].legend(frameon=False, loc="lower right")
     caption = (

@@ -12,7 +12,7 @@ from dla_store.core.trials.kernels import credit
 from dla_store.ingestion.features.colour import TERMS, colour_map
 from dla_store.ingestion.features.texton import OBIFS, Texton
 from dla_store.ingestion.tables.word_list import words_of
-from dla_store.reporting.held import PAPERS, Held
+from dla_store.reporting.results import PAPERS, Results
 from dla_store.reporting.style import Plot, literal, look, panels
 from dla_store.store.reader import Store
 
@@ -23,6 +23,8 @@ _KIND_COLOURS = np.array(
     [to_rgb(c) for c in ("#CC79A7", "#999999", "k", "w", "#0072B2", "#F0E442", "#009E73")]
 )
 _TRIALS_TRIED = 200
+# Of more words than this, a figure takes an even sample.
+MOST_WORDS = 2000
 
 
 def thumbnails(store: Store, word: str) -> list[np.ndarray]:
@@ -33,8 +35,8 @@ def thumbnails(store: Store, word: str) -> list[np.ndarray]:
     ]
 
 
-def encodings(held: Held) -> Plot | None:
-    if "images" not in (store := held.store):
+def encodings(results: Results) -> Plot | None:
+    if (store := results.store) is None or "histograms/texton" not in store:
         return None
     first = store.open("histograms/colour")["histogram"].isel(image=0).load()
     word = words_of(first)[int((first**2).sum("bin").argmin("word"))]  # the most colourful
@@ -72,17 +74,18 @@ def encodings(held: Held) -> Plot | None:
     return Plot(figure, numbers, caption)
 
 
-def example_trials(held: Held) -> Plot | None:
+def example_trials(results: Results) -> Plot | None:
     """A right answer and a wrong one, drawn at random, by the paper's own system."""
-    store, condition = held.store, Condition(**PAPERS)
+    store, condition = results.store, Condition(**PAPERS)
     datasets = ["word_distance/dst", "appearance/colour", "appearance/texton"]
-    if not all(dataset in store for dataset in datasets):
+    if store is None or not all(dataset in store for dataset in datasets):
         return None
     matrices = [store.open(dataset)["distance"] for dataset in datasets]
     words = sorted(set(words_of(matrices[0])) & set(words_of(matrices[1])))
+    words = words[:: 1 + len(words) // MOST_WORDS]
     if len(words) < FEWEST_WORDS:
         return None
-    loaded = [matrix.load().sel(word=words, other_word=words).values for matrix in matrices]
+    loaded = [matrix.sel(word=words).load().sel(other_word=words).values for matrix in matrices]
     rng, everyone = np.random.default_rng(0), np.arange(len(words), dtype=np.int32)
     pairs = np.array([rng.choice(everyone, 2, replace=False) for _ in range(_TRIALS_TRIED)])
     scores = condition.learner(dict(zip(condition.keys, loaded, strict=True))).score(

@@ -1,6 +1,7 @@
 """What the figures have in common."""
 
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator, PercentFormatter
+
+from dla_store.labels import printable
+from dla_store.records import Record
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
@@ -21,6 +25,8 @@ class Plot:
     figure: Figure
     numbers: pd.DataFrame
     caption: str
+    # Records that the page prints below the figure.
+    table: Sequence[Record] = ()
 
 
 def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, np.ndarray]:
@@ -33,7 +39,11 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figu
 
 def literal(text: object) -> str:
     """Users' text, which matplotlib must not take for a formula."""
-    return str(text).replace("$", r"\$")
+    return printable(str(text)).replace("$", r"\$")
+
+
+def title(panel: Axes, text: str) -> None:
+    panel.set_title(textwrap.fill(literal(text), 48), loc="left", fontsize=10)
 
 
 def look(index: int) -> dict[str, Any]:
@@ -72,14 +82,22 @@ def accuracy_against(
     """A logarithmic axis, with ticks at those of its values that have room."""
     ordered, ticks = sorted(set(values)), list[int]()
     for value in ordered:
-        if not ticks or np.log(value / ticks[-1]) >= np.log(ordered[-1] / ordered[0]) / 10:
+        if (
+            not ticks
+            or np.log(value / max(ticks[-1], 1)) >= np.log(ordered[-1] / max(ordered[0], 1)) / 10
+        ):
             ticks.append(value)
-    panel.set(xscale="log", xlabel=label, xticks=ticks)
+    panel.set(xscale="log" if ordered[0] else "symlog", xlabel=label, xticks=ticks)
     panel.xaxis.set_minor_locator(NullLocator())
     panel.xaxis.set_major_formatter(
         EngFormatter(sep="", places=0) if ordered[-1] > 9999 else "{x:,.0f}"
     )
+    accuracy_up(panel, chance)
+
+
+def accuracy_up(panel: Axes, chance: float | None = 0.5) -> None:
     panel.yaxis.set_major_formatter(PercentFormatter(1))
+    panel.yaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
     panel.grid(axis="y", alpha=0.25)
     if chance:
         panel.axhline(chance, color="grey", linestyle=":")

@@ -57,7 +57,7 @@ _HEADERS = {
     "value": "result",
     "ceiling": "noise ceiling",
 }
-_UNSHOWN = ("kind", "low", "high", "replicate_mean", "exact", "protocol")
+_UNSHOWN = ("kind", "low", "high", "replicate_mean", "exact", "protocol", "result", "interval_from")
 
 
 @dataclass(frozen=True)
