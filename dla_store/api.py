@@ -392,11 +392,8 @@ def _analyse[Chosen: Settings, Result](
 def _with_files_read[Chosen: Settings](settings: Chosen) -> Chosen:
     """The core takes lists and tables where a user may give their files."""
     options = ("words", "known_words", "test_words", "ratings", "triplets")
-    if not (
-        paths := {
-            key: value for key, value in settings if key in options and isinstance(value, str)
-        }
-    ):
+    paths = {key: value for key, value in settings if key in options and isinstance(value, str)}
+    if not paths:
         return settings
     from dla_store.ingestion.tables.judgements import read_ratings, read_triplets
     from dla_store.ingestion.tables.word_list import read_words

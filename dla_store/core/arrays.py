@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from dask.tokenize import tokenize
 
-from dla_store.core.features import Feature
+from dla_store.core.features import Feature, padded
 from dla_store.core.measures import (
     DistanceMatrix,
     Measure,
@@ -106,10 +106,8 @@ def checked(kind: str, name: str, array: Any, words: Sequence[str] | None) -> Me
         if not is_lazy:
             _require_each(name, labels, np.isfinite(values).all(axis=1), "is not finite")
         return WordVectors(*parts)
-    counts, are_histograms = (
-        None if is_lazy else _counts(name, labels, values, kind),
-        "bin" in dimensions,
-    )
+    counts = None if is_lazy else _counts(name, labels, values, kind)
+    are_histograms = "bin" in dimensions
     if are_histograms:  # which may come as counts
         parts[3].data = values / values.sum(axis=2, keepdims=True)
     return Feature(*parts, are_histograms, counts)
@@ -118,6 +116,8 @@ def checked(kind: str, name: str, array: Any, words: Sequence[str] | None) -> Me
 def _numbers(name: str, array: Any) -> Any:
     """A copy, so that a later change to the user's array changes no Study."""
     try:
+        if isinstance(array, list | tuple) and array and np.ndim(array[0]) == 2:
+            array = padded(array)
         values: Any = array if isinstance(array, da.Array) else np.ma.asarray(array)
         if values.dtype.kind not in "fiubO":
             raise TypeError(f"its type is {values.dtype}")

@@ -18,7 +18,7 @@ from dla_store.core.distances.tiles import stack_rows, to_first
 from dla_store.core.learners import LEARNERS
 from dla_store.core.learners.base import Form, Learner, Observations, of_words
 from dla_store.core.learners.function import FunctionLearner, LearnerFunction
-from dla_store.core.measures import Measure
+from dla_store.core.measures import Measure, positions_of
 from dla_store.core.run import compute, runner
 from dla_store.core.source import Checkpoints, Request
 from dla_store.core.study import Study, match
@@ -86,11 +86,9 @@ class Condition:
 
     def learner(self, arrays: Arrays, known: Arrays | None = None) -> Learner:
         seen = self.observations(arrays, known)
-        return (
-            FunctionLearner(seen, self.algorithm, self.function)
-            if self.function
-            else self.kind(seen)
-        )
+        if self.function:
+            return FunctionLearner(seen, self.algorithm, self.function)
+        return self.kind(seen)
 
 
 def parts_of(names: Iterable[str]) -> list[str]:
@@ -127,11 +125,9 @@ class Conditions:
         self.features = {
             name: study.feature(name) for name in parts_of([*self.labels["features"], *looks])
         }
+        measures = parts_of([*self.labels["measure"], *(n for n in controls if n not in looks)])
         self.measures = {
-            name: study.measure(name, settings.wordnet, settings.hit_counts)
-            for name in parts_of(
-                [*self.labels["measure"], *(name for name in controls if name not in looks)]
-            )
+            name: study.measure(name, settings.wordnet, settings.hit_counts) for name in measures
         }
         self.words = sorted(study.covered([*self.features.values(), *self.measures.values()]))
         if settings.words is not None:
@@ -167,20 +163,16 @@ class Conditions:
             log.warning(
                 "Left out of %s, lacking photos or distances: %s", option(setting), some(absent)
             )
-        return np.flatnonzero(np.isin(np.array(self.words, str), np.array(found, str))).astype(
-            np.int32
-        )
+        return np.sort(positions_of(found, self.words)).astype(np.int32)
 
     def photos(self, features: str, purpose: str = "This") -> list[PhotoSets]:
         return [self.features[name].photos(self.words, purpose) for name in features.split("+")]
 
     def photo_counts(self, feature: str, purpose: str) -> np.ndarray:
         (sets,) = self.photos(feature, purpose)
-        return (
-            compute("Counting photos", [sets.counts])[0]
-            if sets.known_counts is None
-            else sets.known_counts
-        )
+        if sets.known_counts is None:
+            return compute("Counting photos", [sets.counts])[0]
+        return sets.known_counts
 
     def reads_photos(self, key: Key) -> bool:
         """Whether these points come from the photos' vectors, and not from distances."""
@@ -189,10 +181,8 @@ class Conditions:
             return False
         counts = [own.known_counts for own in self.photos(key.name) if own.known_counts is not None]
         are_same_photos = all(np.array_equal(own, counts[0]) for own in counts)
-        return (
-            are_same_photos
-            and sum(own.values.shape[2] for own in features) <= points.LONGEST_WHITENED
-        )
+        length = sum(own.values.shape[2] for own in features)
+        return are_same_photos and length <= points.LONGEST_WHITENED
 
     def lazy_array(self, key: Key) -> Delayed:
         if key.is_appearance:
@@ -212,9 +202,7 @@ class Conditions:
             return task("place-appearances", points.look_points_from_distances, *matrices)
         if key.form == "points":
             sets = [own[name] for name in names] if own else self.photos(key.name)
-            return points.from_photos(
-                sets, *([[further[name] for name in names]] if further else [])
-            )
+            return points.from_photos(sets, [further[name] for name in names if further])
         feature = self.features[key.name]
         matrix = (own[key.name].matrices()[0] if own else feature.matrix(self.words)).whole()
         if not further:
@@ -245,7 +233,8 @@ class Conditions:
             return compute(label, tasks)
         names = [f"{label}-{len(tasks)}-{index}" for index in range(len(tasks))]
         found: list[Any] = list(map(saved.load, names))
-        missing, unsaved = [i for i, array in enumerate(found) if array is None], list[int]()
+        missing = [i for i, array in enumerate(found) if array is None]
+        unsaved = list[int]()
         start = time.monotonic()
 
         def finished(place: int, array: np.ndarray) -> None:

@@ -26,9 +26,8 @@ class Experiment(Conditions):
         self.columns: list[str] = []
         self.design = self._design()
         kinds = dict.fromkeys(condition.kind for condition in self.all)
-        if not any(kind.uses_unpaired for kind in kinds) and (
-            settings.overlap < 1 or settings.known_sets
-        ):
+        has_matching = any(kind.uses_unpaired for kind in kinds)
+        if (settings.overlap < 1 or settings.known_sets) and not has_matching:
             raise InputError("--overlap and --known-sets go with --algorithm matching.")
         self._points = {
             kind: sorted(set(self._points_of(kind)), key=lambda p: (p.rivals, p.known))
@@ -104,18 +103,16 @@ class Experiment(Conditions):
         overlap, trials_a_set = 1.0, 1
         if kind.uses_unpaired:
             n_sets = settings.known_sets or Matching.default_sets(len(self.words))
-            overlap, trials_a_set = settings.overlap, max(2, -(-settings.trials // n_sets))
+            overlap = settings.overlap
+            trials_a_set = max(2, -(-settings.trials // n_sets))
         for asked in settings.rivals:
             least = 1 if asked == "all" else asked
             for known in self._sizes(kind, least):
                 rivals = design.all_rivals(known, overlap) if asked == "all" else asked
-                is_max = known == design.capacity(rivals) and (
-                    asked != "all" or known == design.capacity(1)
-                )
+                is_max = known == design.capacity(least)
                 point = Point(known, rivals, settings.trials, is_max, settings.k, trials_a_set)
-                yield kind.adapted(
-                    point._replace(overlap=overlap, has_all_rivals=asked == "all"), design
-                )
+                point = point._replace(overlap=overlap, has_all_rivals=asked == "all")
+                yield kind.adapted(point, design)
 
     def _sizes(self, kind: type[Learner], rivals: int) -> list[int]:
         """The numbers known."""
@@ -125,10 +122,8 @@ class Experiment(Conditions):
                 f"--rivals {rivals} needs {rivals + 1} candidate words{where}, of "
                 f"{len(self.design.test)} in all. Ask for fewer rivals, or test more words."
             )
-        fewest, most = (
-            0 if kind.uses_unpaired else FEWEST_KNOWN,
-            kind.most_known(self.design, rivals),
-        )
+        fewest = 0 if kind.uses_unpaired else FEWEST_KNOWN
+        most = kind.most_known(self.design, rivals)
         if most < FEWEST_KNOWN:
             raise InputError(
                 f"Some trials of {rivals + 1} candidates would leave {most} words that may be "

@@ -98,15 +98,22 @@ class Feature:
             raise InputError(
                 f"For {self.name}, give each set of photos as an array with {length} columns."
             )
-        counts = np.array(list(map(len, arrays)))
-        values = np.full((len(arrays), counts.max(), length), np.nan, np.float32)
-        values[np.arange(counts.max()) < counts[:, None]] = np.vstack(arrays)
+        counts, values = np.array(list(map(len, arrays))), padded(arrays)
         if self.are_histograms:
             values /= values.sum(axis=2, keepdims=True)
         variable, token = xr.Variable(self.values.dims, values), str(tokenize(values))
         return PhotoSets(
             self.name, token, variable, np.arange(len(sets)), self.are_histograms, counts
         )
+
+
+def padded(sets: Sequence[np.ndarray]) -> np.ndarray:
+    """Sets of photos of any sizes as one array, with NaN in the unused slots."""
+    counts = np.array(list(map(len, sets)))
+    rows = np.concatenate(sets)
+    values = np.full((len(sets), counts.max(), *rows.shape[1:]), np.nan, np.float32)
+    values[np.arange(counts.max()) < counts[:, None]] = rows
+    return values
 
 
 def _block(matrix: np.ndarray, rows: slice, columns: slice) -> np.ndarray:

@@ -101,7 +101,8 @@ class DistanceMatrix(Measure):
         positions = positions_of(words, self.words)
         if not self.values.chunks:
             return _Submatrix(self.values, positions)
-        whole, token = in_one_piece(self.values.data), str(tokenize(self.token, positions))
+        whole = in_one_piece(self.values.data)
+        token = str(tokenize(self.token, positions))
         return task(
             "check-distances", _checked, self.name, self.words, whole, positions, token=token
         )
@@ -148,10 +149,8 @@ class WordVectors(Measure):
 
     def distances(self, words: Sequence[str], n_known: int) -> Delayed:
         positions = positions_of(words, self.words)
-        rows, token = (
-            rows_for_task(self.values, positions),
-            str(tokenize(self.token, positions, n_known)),
-        )
+        rows = rows_for_task(self.values, positions)
+        token = str(tokenize(self.token, positions, n_known))
         return task("scale-vectors", scaled_cosines, self.name, rows, n_known, token=token)
 
 

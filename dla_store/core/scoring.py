@@ -87,14 +87,17 @@ class AllPairs:
         return candidates, np.ascontiguousarray(scores[..., meets.ravel()])
 
     def tally(self, learner: Learner) -> WordScores:
-        design, correct, (scores, meets) = self.design, self.correct, self._scores(learner)
+        design = self.design
+        correct = self.correct
+        (scores, meets) = self._scores(learner)
         earned = np.where(meets, kernels.credit(scores).reshape(-1, *meets.shape), 0)
         repeats = np.outer(design.copies[correct].astype(float), design.copies[self.rivals])
         repeats *= meets
         if self.seed is not None:
             repeats = np.random.default_rng(self.seed).poisson(repeats).astype(float)
         # Each correct word's rivals share its weight, as they do when trials are drawn.
-        credit, weight = np.zeros((len(earned), design.n_words)), np.zeros(design.n_words)
+        credit = np.zeros((len(earned), design.n_words))
+        weight = np.zeros(design.n_words)
         credit[:, correct] = np.vecdot(earned, repeats) / design.n_rivals[correct]
         weight[correct] = repeats.sum(axis=1) / design.n_rivals[correct]
         return WordScores(credit, weight)

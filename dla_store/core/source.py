@@ -10,6 +10,7 @@ import xarray as xr
 
 from dla_store.core.features import Feature
 from dla_store.core.measures import Measure
+from dla_store.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Source:
         raise KeyError(name)
 
     def feature(self, name: str) -> Feature:
-        raise KeyError(name)
+        raise InputError("The Study has no feature. Give it appearance_distances or photo_vectors.")
 
     def columns(self, wordnet: str | None, *, with_taxonomy: bool) -> pd.DataFrame:
         """Facts about the words. `with_taxonomy` asks for their categories and depths too."""

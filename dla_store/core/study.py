@@ -173,21 +173,21 @@ class Study:
         if name in self._measures:
             return self._measures[name]
         stored = [*self.source.measure_names, *self.source.other_measure_names]
+        if not (stored or self._measures or name == "ort"):
+            raise InputError("The Study has no measure. Give it word_distances or word_vectors.")
         require_one_of("measure", name, dict.fromkeys([*stored, *self._measures, "ort"]))
-        return (
-            self.source.measure(name, wordnet, hit_counts)
-            if name in stored
-            else Spelling(self.available())
-        )
+        if name in stored:
+            return self.source.measure(name, wordnet, hit_counts)
+        return Spelling(self.available())
 
     def feature(self, name: str) -> Feature:
         if name in self._features:
             return self._features[name]
-        if name in self.features or not (self.features or self._measures):
-            return self.source.feature(name)
+        if name in self.features or not self.features:
+            return self.source.feature(name)  # which says how to get one, if there are none
         raise InputError(
             f"{self.source.name} has no feature {name!r}, only "
-            f"{', '.join(self.features) or 'measures'}.{suggestion(name, self.features)}"
+            f"{', '.join(self.features)}.{suggestion(name, self.features)}"
         )
 
     def measure_names(self, asked: Sequence[str]) -> list[str]:
@@ -198,18 +198,16 @@ class Study:
     def feature_names(self, asked: Sequence[str]) -> list[str]:
         """Those asked for or, by default, the paper's where there are both and otherwise all."""
         has_papers = set(PAPERS_FEATURES) <= set(self.features)
-        return _expanded(asked, self.features) or (
-            ["+".join(PAPERS_FEATURES)] if has_papers else self.features
-        )
+        default = ["+".join(PAPERS_FEATURES)] if has_papers else self.features
+        return _expanded(asked, self.features) or default
 
     def available(self) -> list[str]:
         """The words that could be studied, given a measure and a feature that cover them."""
         if self.chosen is not None:
             return self.chosen
         held: Iterable[Any] = self._features.values() or self._measures.values()
-        return self.source.words() or list(
-            dict.fromkeys(word for own in held for word in own.words)
-        )
+        own_words = dict.fromkeys(word for own in held for word in own.words)
+        return self.source.words() or list(own_words)
 
     def covered(self, parts: Iterable[Measure | Feature]) -> list[str]:
         words = self.available()
@@ -249,10 +247,8 @@ class Study:
         features = {own.name: own for own in added if isinstance(own, Feature)}
         if len(measures) + len(features) < len(added):
             raise InputError("Two measures, or two features, have one name. Rename one.")
-        self._measures, self._features = (
-            {**self._measures, **measures},
-            {**self._features, **features},
-        )
+        self._measures = {**self._measures, **measures}
+        self._features = {**self._features, **features}
         reference = words or self.available()
         for own in added:
             _require_matching(own, reference, must_cover=is_new and words is not None)

@@ -41,7 +41,8 @@ class StoredFeature(Feature):
     @classmethod
     def of(cls, store: Store, name: str) -> Self:
         inputs = ("images", dataset := feature_datasets(store)[name])
-        values, token = values_of(store.open(dataset)), digest(store.fingerprints(*inputs))
+        values = values_of(store.open(dataset))
+        token = digest(store.fingerprints(*inputs))
         counts = store.open("images")["n_images"].to_series()[words_of(values)].to_numpy()
         parts = (name, words_of(values), token, values.variable, dataset.startswith("histograms"))
         return cls(*parts, counts=counts, store=store, inputs=inputs)
@@ -50,7 +51,8 @@ class StoredFeature(Feature):
         """Distances among only some of the words have a name of their own."""
         source = digest(sorted(words)) if len(words) < len(self.labels) else ""
         name = f"appearance/{self.name}{source and '.' + source[:8]}"
-        inputs, method = self.store.fingerprints(*self.inputs), 1 if self.are_histograms else 2
+        inputs = self.store.fingerprints(*self.inputs)
+        method = 1 if self.are_histograms else 2
         return Recipe(name, {}, inputs, source, method, extras)
 
     def to_store(self, words: Sequence[str], extras: tuple[str, ...] = ()) -> xr.Dataset:

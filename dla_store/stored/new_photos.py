@@ -59,7 +59,8 @@ def described(store: Store, dataset: str, sets: Sequence[Any]) -> Sequence[Any]:
     if not any(isinstance(own, NewPhotos) for own in sets):
         return sets
     features = requested_features(Ingest.parse(store.index.ingest_settings), store)
-    feature, stored = next(own for own in features if own.dataset == dataset), store.open(dataset)
+    feature = next(own for own in features if own.dataset == dataset)
+    stored = store.open(dataset)
     if not feature.describes_new_photos:
         raise InputError(
             f"{dataset} holds vectors of the stored photos only. Choose other --features."

@@ -37,7 +37,8 @@ class StoreSource(Source):
         self.measure_names = list(
             dict.fromkeys([*usual, *computed, *store.members("word_vectors")])
         )
-        self.feature_names, self.other_measure_names = list(feature_datasets(store)), list(MEASURES)
+        self.feature_names = list(feature_datasets(store))
+        self.other_measure_names = list(MEASURES)
         self._made: dict[tuple[str | None, ...], Any] = {}
 
     def words(self) -> list[str] | None:
@@ -75,7 +76,8 @@ class StoreSource(Source):
         reasons = {
             identity(item): why for name in names for item, why in remarks_of(self.store.open(name))
         }
-        return f"was left out ({why})" if (why := reasons.get(identity(word))) else "is not listed"
+        why = reasons.get(identity(word))
+        return f"{f'was left out ({why})' if why else 'is not listed'} in {self.name}"
 
     def read_photos(self, photos: Any) -> tuple[Any, list[str]]:
         from dla_store.stored.new_photos import read_photos
@@ -99,7 +101,8 @@ class SavingSource(StoreSource):
         return loaded_result(self.store, recipe.name) if self.store.has(recipe) else None
 
     def save(self, request: Request, result: xr.Dataset) -> None:
-        recipe, used = self._recipe(request), ("member", np.array(request.words, object))
+        recipe = self._recipe(request)
+        used = ("member", np.array(request.words, object))
         self.store.ensure(recipe, lambda: result.assign(used_word=used))
         if parts := self._checkpoints.get(recipe.name):
             parts.clear()

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from dla_store.core.analyses.bootstrap import differences
-from dla_store.core.conditions import METHOD, combine, parts_of
+from dla_store.core.conditions import METHOD, combine
 from dla_store.core.features import Feature
 from dla_store.core.measures import Measure
 from dla_store.core.resampling import inference
@@ -39,40 +39,30 @@ def agree(study: Study, settings: Agree) -> xr.Dataset:
         for kind in COLUMNS
         if (given := getattr(settings, kind)) is not None
     }
-    are_named = bool(settings.measure or settings.features)
-    measures = (
-        study.measure_names(settings.measure)
-        if settings.measure
-        else []
-        if are_named
-        else study.measures
-    )
-    features = (
-        study.feature_names(settings.features)
-        if settings.features
-        else []
-        if are_named
-        else study.features
-    )
-    models: dict[str, Model] = {
-        name: [
-            study.measure(part, settings.wordnet, settings.hit_counts) for part in parts_of([name])
-        ]
-        for name in measures
-    }
-    for name in features:
-        models[f"{name} (feature)" if name in models else name] = list(
-            map(study.feature, parts_of([name]))
-        )
-    if not models:
-        raise InputError(f"{study.source.name} has no measure or feature to compare with people.")
-    results = [
-        _result(study, settings, kind, table, models, are_named) for kind, table in tables.items()
-    ]
+    models = _models(study, settings)
+    results = [_result(study, settings, kind, table, models) for kind, table in tables.items()]
     order = [name for name in models if any(name in own["model"] for own in results)]
     result = combine([own.reindex(model=order) for own in results], {"judgements": list(tables)})
     result = result.assign_attrs(command="agree", resample="items", seed=settings.seed)
     return result.merge(differences(result, ["model"], "value"), combine_attrs="override")
+
+
+def _models(study: Study, settings: Agree) -> dict[str, Model]:
+    """Those that are named or, if none is, every measure and feature."""
+    measures, features = study.measures, study.features
+    if settings.measure or settings.features:
+        measures = study.measure_names(settings.measure) if settings.measure else []
+        features = study.feature_names(settings.features) if settings.features else []
+    models: dict[str, Model] = {}
+    for name in measures:
+        parts = name.split("+")
+        models[name] = [study.measure(own, settings.wordnet, settings.hit_counts) for own in parts]
+    for name in features:
+        distinct = f"{name} (feature)" if name in models else name
+        models[distinct] = [study.feature(own) for own in name.split("+")]
+    if not models:
+        raise InputError(f"{study.source.name} has no measure or feature to compare with people.")
+    return models
 
 
 def _table(kind: str, given: object) -> pd.DataFrame:
@@ -88,12 +78,7 @@ def _table(kind: str, given: object) -> pd.DataFrame:
 
 
 def _result(
-    study: Study,
-    settings: Agree,
-    kind: str,
-    table: pd.DataFrame,
-    models: Mapping[str, Model],
-    are_named: bool,
+    study: Study, settings: Agree, kind: str, table: pd.DataFrame, models: Mapping[str, Model]
 ) -> xr.Dataset:
     shown = table[COLUMNS[kind][:-1]]
     meanings = _meanings(study, list(np.unique(shown)))
@@ -103,19 +88,17 @@ def _result(
         if kind == "ratings"
         else shown.eq(table["odd"], axis=0).to_numpy().argmax(axis=1)
     )
-    count, parts = (
-        settings.replicates or REPLICATES,
-        [part for own in models.values() for part in own],
-    )
+    count = settings.replicates or REPLICATES
+    are_named = bool(settings.measure or settings.features)
+    parts = [part for own in models.values() for part in own]
     described = {
         "method": [METHOD],
         "seed": settings.seed,
         "replicates": count,
         "models": list(models),
-        "columns": ["folder"],
-    }
-    described |= {
         "are_named": are_named,
+        "columns": ["folder"],
+        "file": getattr(getattr(settings, kind), "attrs", {}).get("file", ""),
         "item_digest": [words.tolist(), items.tolist(), answers.tolist()],
     }
     request = Request(

@@ -42,29 +42,22 @@ class Alignment:
         k = max(1, round(min(NEIGHBOURS, self.n_words // 4) * size / self.n_words))
         controls = [arrays[key] for key in self.controls]
         made: dict[tuple[str, bool, str], np.ndarray] = {}
-        for side, name in {
-            (n == 1, own) for c in self.conditions for n, own in enumerate((c.measure, c.features))
-        }:
+        sides = {(False, c.measure) for c in self.conditions}
+        for side, name in sides | {(True, c.features) for c in self.conditions}:
             parts = [arrays[Key(side, part)] for part in name.split("+")]
-            joined = (
-                parts[0] if len(parts) == 1 else np.asarray(sum(own / own.std() for own in parts))
-            )
-            made |= {
-                (score, side, name): SCORES[score].standardised(joined, controls, k)
-                for score in self.scores
-            }
+            if len(parts) > 1:
+                parts = [np.asarray(sum(own / own.std() for own in parts))]
+            for score in self.scores:
+                made[score, side, name] = SCORES[score].standardised(parts[0], controls, k)
         return made
 
     def _scores(self, made: _Standardised, order: np.ndarray, *_: object) -> np.ndarray:
-        return np.array(
-            [
-                [
-                    SCORES[name](made[name, False, c.measure], made[name, True, c.features], order)
-                    for name in self.scores
-                ]
-                for c in self.conditions
-            ]
-        )
+        def one(own: Condition, name: str) -> float:
+            return SCORES[name](
+                made[name, False, own.measure], made[name, True, own.features], order
+            )
+
+        return np.array([[one(own, name) for name in self.scores] for own in self.conditions])
 
 
 def align(study: Study, settings: Align) -> xr.Dataset:
@@ -84,10 +77,8 @@ def align(study: Study, settings: Align) -> xr.Dataset:
     settings = settings.model_copy(update=chosen)
     owner = Conditions(study, settings, control)
     resampler.require_enough_words(len(owner.words))
-    splits, shuffles = (
-        settings.replicates or resampler.SPLITS,
-        settings.permutations or resampler.PERMUTATIONS,
-    )
+    splits = settings.replicates or resampler.SPLITS
+    shuffles = settings.permutations or resampler.PERMUTATIONS
     more = {"replicates": splits, "permutations": shuffles, **settings.pick("scores", "control")}
     result = owner.results("align", partial(_build, owner, settings, splits, shuffles), more)
     result.attrs["control"] = ",".join(control)

@@ -75,8 +75,8 @@ def _ask(
     covered, to_words = unfamiliar.in_common(parts)
     if lacking := [word for word in spelled if word not in covered]:
         raise InputError(
-            f"{some(lacking)} cannot be found in the corpus or vectors behind "
-            f"{condition.measure}, in {study.source.name}. Check the spelling."
+            f"{some(lacking)} cannot be found in the corpus or vectors behind {condition.measure}. "
+            "Check the spelling."
         )
     arrays = unfamiliar.arrays(
         condition, to_words, np.arange(len(covered)), np.arange(len(known)), looks

@@ -20,7 +20,8 @@ from dla_store.settings import Bootstrap
 
 
 def bootstrap(study: Study, settings: Bootstrap) -> xr.Dataset:
-    experiment, are_halves = Experiment(study, settings), settings.resample == ("halves",)
+    experiment = Experiment(study, settings)
+    are_halves = settings.resample == ("halves",)
     usual = resampler.SPLITS if are_halves else resampler.REPLICATES
     count = resampler.default_count(settings.replicates, usual, experiment)
     more = {"replicates": count, "resample": sorted(settings.resample)}
@@ -72,10 +73,8 @@ def differences(
         .values.reshape(len(labels), *like.shape, -1)
         for name in (value, "replicates")
     )
-    estimate, gaps = (
-        (estimates[first] - estimates[second])[..., 0],
-        replicates[first] - replicates[second],
-    )
+    estimate = (estimates[first] - estimates[second])[..., 0]
+    gaps = replicates[first] - replicates[second]
     are_halves = result.attrs.get("resample", "halves") == "halves"
     reach = 1 if value == "accuracy" else 2
     error = inference.standard_error(estimate, gaps, are_halves=are_halves)

@@ -57,7 +57,8 @@ class MeanScores:
         terms = np.column_stack([np.ones(whole.sum()), predictors[whole]])
         slopes = np.full((len(self.score), predictors.shape[1], self.score.shape[2]), np.nan)
         for point, draw in np.ndindex(len(slopes), slopes.shape[2]):
-            root, score = np.sqrt(self.weight[point, whole, draw]), self.score[point, whole, draw]
+            root = np.sqrt(self.weight[point, whole, draw])
+            score = self.score[point, whole, draw]
             fit, _, rank, _ = np.linalg.lstsq(terms * root[:, None], score * root)
             if rank == terms.shape[1]:
                 slopes[point, :, draw] = fit[1:]
@@ -77,9 +78,8 @@ def breakdown(study: Study, settings: Breakdown) -> xr.Dataset:
     resampler.require_enough_words(int(experiment.is_sampled.sum()))
     facts, predictors = _facts(experiment, settings)
     experiment.columns += [*GROUPINGS, *predictors]
-    n_groups = int(
-        (facts["category"][facts["category"] != ""].value_counts() >= FEWEST_IN_A_GROUP).sum()
-    )
+    sizes = facts["category"].value_counts().drop("", errors="ignore")
+    n_groups = int((sizes >= FEWEST_IN_A_GROUP).sum())
     usual = max(resampler.PERMUTATIONS, _PERMUTATIONS_A_GROUP * n_groups)
     splits = resampler.default_count(settings.replicates, resampler.SPLITS, experiment)
     shuffles = resampler.default_count(settings.permutations, usual, experiment)
@@ -98,9 +98,8 @@ def breakdown(study: Study, settings: Breakdown) -> xr.Dataset:
 def _facts(experiment: Experiment, settings: Breakdown) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tested words' categories and depths, and their values of each predictor."""
     study = experiment.study
-    table = study.columns(experiment.words, settings.wordnet, with_taxonomy=True)[
-        experiment.is_tested
-    ]
+    table = study.columns(experiment.words, settings.wordnet, with_taxonomy=True)
+    table = table[experiment.is_tested]
     numeric = {
         column_name(str(n)): c for n, c in table.select_dtypes("number").items() if c.count()
     }
@@ -195,20 +194,21 @@ def _by_group(
     sizes, everyone = members.sum(axis=1), np.ones((1, members.shape[1]))
     # A small group gets its mean alone, and the others Student's t.
     freedom = np.where(sizes >= FEWEST_IN_A_GROUP, sizes - 1, np.nan)
-    mean, halves = draws.real.means(members)[..., 0], _by_half(draws.halves.means(members))
-    gap, gaps = (
-        mean - draws.real.means(everyone)[..., 0],
-        halves - _by_half(draws.halves.means(everyone)),
-    )
+    mean = draws.real.means(members)[..., 0]
+    halves = _by_half(draws.halves.means(members))
+    gap = mean - draws.real.means(everyone)[..., 0]
+    gaps = halves - _by_half(draws.halves.means(everyone))
     # A split seldom halves a group exactly. This is 1/2 where it does.
     counts = _by_half(members @ (draws.halves.weight > 0))
     weight = ratio(np.sqrt(counts.prod(axis=-2)), counts.sum(axis=-2))
-    replicates, null = inference.from_halves(mean, halves, weight), draws.shuffled.means(members)
+    replicates = inference.from_halves(mean, halves, weight)
+    null = draws.shuffled.means(members)
     error = inference.standard_error(mean, replicates, are_halves=True)
     gap_error = inference.standard_error(
         gap, inference.from_halves(gap, gaps, weight), are_halves=True
     )
-    p_value = inference.p_value(draws.tested.means(members)[..., 0] + 0 * freedom, null)
+    tested = np.where(sizes >= FEWEST_IN_A_GROUP, draws.tested.means(members)[..., 0], np.nan)
+    p_value = inference.p_value(tested, null)
     values = {
         "mean": mean,
         "gap": gap,

@@ -58,7 +58,8 @@ def trial_table(study: Study, settings: TrialSettings) -> pd.DataFrame:
         tables.append(
             own.assign(trial=own.groupby("task").cumcount(), **condition.names, rivals=point.rivals)
         )
-    table, words = pd.concat(tables, ignore_index=True), np.array(experiment.words, object)
+    table = pd.concat(tables, ignore_index=True)
+    words = np.array(experiment.words, object)
     columns = study.columns(
         experiment.words, settings.wordnet, with_taxonomy="category" in experiment.columns
     )

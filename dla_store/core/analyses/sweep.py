@@ -71,11 +71,9 @@ def _build(
     repeats: int,
     conditions: list[Condition],
 ) -> Iterator[xr.Dataset]:
-    design, seed, every = (
-        experiment.design,
-        experiment.settings.seed,
-        list(map(experiment.points, conditions)),
-    )
+    design = experiment.design
+    seed = experiment.settings.seed
+    every = list(map(experiment.points, conditions))
     keys = list(dict.fromkeys(key for condition in conditions for key in condition.keys))
     # Every repeat of the whole is the same.
     cases = [(size, repeat * (size < whole)) for size in sizes for repeat in range(repeats)]
@@ -151,18 +149,16 @@ def _less_text(
     }
     parts = {key: [samples[name] for name in key.name.split("+")] for key in own}
     changed = {key: task("measure-sample", _filled_in, key, *parts[key]) for key in own}
-    return gathered(changed), gathered(
-        {key: task("find-unseen", _unseen, *parts[key]) for key in own}
-    )
+    unseen = {key: task("find-unseen", _unseen, *parts[key]) for key in own}
+    return gathered(changed), gathered(unseen)
 
 
 def _filled_in(key: Key, *samples: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """An unseen word is put at the mean distance from every other, which says nothing about it."""
     matrices = []
     for is_seen, block in samples:
-        matrix = np.full(
-            (len(is_seen),) * 2, block.sum() / max(1, block.size - len(block)), np.float32
-        )
+        mean = block.sum() / max(1, block.size - len(block))
+        matrix = np.full((len(is_seen),) * 2, mean, np.float32)
         matrix[np.ix_(is_seen, is_seen)] = block
         np.fill_diagonal(matrix, 0)
         matrices.append(matrix)

@@ -119,9 +119,8 @@ def scores(condition: Condition, settings: Ranking, given: Arrays, n_known: int)
     words, looks = (
         np.arange(n_known, len(given[key])) for key in (condition.keys[0], condition.keys[-1])
     )
-    return learner.using(learner.tune(design, point, [settings.seed])).score_new(
-        words, looks, design.pool
-    )
+    tuned = learner.using(learner.tune(design, point, [settings.seed]))
+    return tuned.score_new(words, looks, design.pool)
 
 
 def naming(every: np.ndarray) -> np.ndarray:

@@ -151,7 +151,8 @@ class PhotoSets:
 
     def to(self, others: PhotoSets) -> Delayed:
         """A task for the distances from each of these sets to each of some others."""
-        sizes, sides = (self.counts, others.counts), list(map(others.unread, others.tiles()))
+        sizes = (self.counts, others.counts)
+        sides = list(map(others.unread, others.tiles()))
         compared = [
             task(f"{self.name}-distances", _compare, ours, theirs, *sizes)
             for ours in map(self.unread, self.tiles())

@@ -61,7 +61,8 @@ def word_points(n_known: int, *distances: np.ndarray, count: int = WORD_DIMENSIO
 
 def look_points(vectors: np.ndarray, n_known: int, n_photos: float) -> np.ndarray:
     """From a vector for each word, by a Gaussian kernel. Few photos get a larger penalty."""
-    marks, vectors = landmarks(n_known), unit_rows(vectors - vectors[:n_known].mean(axis=0))
+    marks = landmarks(n_known)
+    vectors = unit_rows(vectors - vectors[:n_known].mean(axis=0))
     points = _principal(np.exp(_SHARPNESS * vectors @ vectors[marks].T), marks, LOOK_DIMENSIONS)
     return np.asarray(unit_rows(points) * np.sqrt(min(n_photos, _LOOK_PENALTY) / _LOOK_PENALTY))
 
@@ -130,10 +131,10 @@ def whitened_photos(features: Sequence[PhotoSets]) -> Delayed:
     return task("join-photos", _all_photos, *tiles)
 
 
-def from_photos(features: Sequence[PhotoSets], *further: Sequence[PhotoSets]) -> Delayed:
+def from_photos(features: Sequence[PhotoSets], further: Sequence[PhotoSets] = ()) -> Delayed:
     """A task for the points of the words' appearances, and then of any further sets of photos."""
     whiten = whitening(features)
-    tiles = [tile for sets in (features, *further) for tile in _tiles(sets)]
+    tiles = _tiles(features) + (_tiles(further) if further else [])
     means = [task("mean-photos", _whitened_means, whiten, *tile) for tile in tiles]
     return task("place-appearances", _placed, whiten, len(features[0].positions), *means)
 

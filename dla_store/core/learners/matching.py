@@ -129,7 +129,8 @@ def _annealed(
         scores *= spreads[1] ** -0.25
         scores *= sharpness / (np.sqrt(np.vdot(scores, scores) / scores.size) or 1)
         scores -= scores.max(axis=1, keepdims=True)
-        weights, across = np.exp(np.maximum(scores, -30)), np.ones(len(looks), np.float32)
+        weights = np.exp(np.maximum(scores, -30))
+        across = np.ones(len(looks), np.float32)
         for _ in range(_SINKHORN_STEPS):
             down = 1 / (weights @ across)
             across = 1 / (down @ weights)

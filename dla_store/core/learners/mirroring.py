@@ -79,7 +79,8 @@ def _score(
         for domain in range(len(matrices)):
             matrix = matrices[domain]
             for place in range(n_candidates):
-                row, word = domain * n_candidates + place, np.uint32(candidates[trial, place])
+                row = domain * n_candidates + place
+                word = np.uint32(candidates[trial, place])
                 # Measuring from the first value keeps the sums exact enough for ties.
                 origin = np.float64(matrix[word, np.uint32(known[trial, 0])])
                 linear = squares = 0.0

@@ -139,7 +139,8 @@ def _means(
     means: np.ndarray,
 ) -> None:
     """Each candidate's mean distance to the first k known words. Words tied for last share it."""
-    taken, before = np.empty(order.shape[1] + 1, np.uint32), np.empty(order.shape[1] + 1, np.int32)
+    taken = np.empty(order.shape[1] + 1, np.uint32)
+    before = np.empty(order.shape[1] + 1, np.int32)
     weights, totals = np.empty(len(taken)), np.empty(candidates.shape[1])
     put_aside = np.empty(candidates.shape[1], np.int32)
     for trial in range(len(candidates)):

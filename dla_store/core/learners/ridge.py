@@ -191,10 +191,8 @@ def _left_out(fits: _Fits, candidates: np.ndarray, offset: int) -> np.ndarray:
         squares = (mix * ((sums - hat @ (copies * hat)) @ mix)).sum(axis=1) - even[:, 0]
         return mix, 1 / np.sqrt(np.where(squares > _NO_BLEND, squares, np.inf))
 
-    (word_mix, word_scale), (look_mix, look_scale) = (
-        updated(word, word_sums),
-        updated(look, look_sums),
-    )
+    (word_mix, word_scale) = updated(word, word_sums)
+    (look_mix, look_scale) = updated(look, look_sums)
     products = word_mix.mT @ (crossed - word @ (copies * look)) @ look_mix - even
     cosines = (products * word_scale[..., None] * look_scale[:, None]).T
     return np.array([cosines[:, 0], cosines[0]])[:, : candidates.shape[1]]

@@ -55,10 +55,8 @@ def halves(seed: int, number: int, is_split: np.ndarray) -> np.ndarray:
 
 def small_groups(seed: Sequence[int], categories: np.ndarray, size: int) -> np.ndarray:
     """Deals each category's words into groups of about this size. Returns each word's group."""
-    rng, groups = (
-        np.random.default_rng([*seed, Purpose.GROUPS]),
-        np.zeros(len(categories), np.int32),
-    )
+    rng = np.random.default_rng([*seed, Purpose.GROUPS])
+    groups = np.zeros(len(categories), np.int32)
     for category in np.unique(categories):
         words = rng.permutation(np.flatnonzero(categories == category))
         groups[words] = groups.max() + 1 + np.arange(len(words)) % max(1, round(len(words) / size))

@@ -107,10 +107,8 @@ def _strips(
     drawn: Delayed,
 ) -> list[Delayed]:
     """Tasks for a few blocks each, in the order of `upper_tiles`."""
-    tiles, cube = (
-        plan.tiles[sets.name],
-        None if stored is None else StoredCube(stored, sets.positions),
-    )
+    tiles = plan.tiles[sets.name]
+    cube = None if stored is None else StoredCube(stored, sets.positions)
     photos = [
         task(
             "draw-photos",
@@ -165,19 +163,19 @@ def _score(
     group: slice,
     *strips: list[np.ndarray],
 ) -> np.ndarray:
-    blocks, copies, numbers = (
-        [b for strip in strips for b in strip],
-        copies[group],
-        slice(first + group.start, first + group.stop),
-    )
+    blocks = [b for strip in strips for b in strip]
+    copies = copies[group]
+    numbers = slice(first + group.start, first + group.stop)
     matrices = {}
     for name, tiles in plan.tiles.items():
         count = len(tiles) * (len(tiles) + 1) // 2
-        matrices[name], blocks = unpacked(tiles, blocks[:count], copies > 0), blocks[count:]
+        matrices[name] = unpacked(tiles, blocks[:count], copies > 0)
+        blocks = blocks[count:]
     means = {key: _means(plan, numbers, photos) for key, photos in whitened.items()}
     values = []
     for number, own in enumerate(copies, numbers.start):
-        words, drawn = np.flatnonzero(own), {name: next(made) for name, made in matrices.items()}
+        words = np.flatnonzero(own)
+        drawn = {name: next(made) for name, made in matrices.items()}
         arrays = of_some(fixed, words)
         for key in plan.redrawn:
             if key in means:

@@ -43,7 +43,9 @@ def resampled_strip(
     photos and how often each replicate draws each.
     """
     (unread, ours), *others = photos
-    left, n_slots, size = None if stored else unread.read(), ours.shape[1], int(ours[0, :, 0].sum())
+    left = None if stored else unread.read()
+    n_slots = ours.shape[1]
+    size = int(ours[0, :, 0].sum())
     packed: list[list[np.ndarray]] = [[] for _ in groups]
     for columns, (right, theirs) in zip(sides, others, strict=True):
         if left:

@@ -33,10 +33,8 @@ def draws_a_task(conditions: Sequence[Condition], n_words: int, n_points: int = 
     """Short tasks keep progress smooth, and lose little when they are interrupted."""
     if any(c.function or c.kind.uses_unpaired for c in conditions):
         return 1
-    return int(
-        np.clip(_PAIRS_A_TASK // n_words**2, 1, _MOST_DRAWS_A_TASK) // (len(conditions) * n_points)
-        or 1
-    )
+    draws = min(_PAIRS_A_TASK // n_words**2, _MOST_DRAWS_A_TASK)
+    return max(1, draws // (len(conditions) * n_points))
 
 
 class Resampler:

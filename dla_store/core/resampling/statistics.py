@@ -54,24 +54,19 @@ class Scores:
 
     def __call__(self, sample: Sample) -> np.ndarray:
         design, is_drawn = self.design.resampled(sample.copies), sample.copies > 0
-        grouped = (
-            _grouped(design, sample.seed, WORDS_A_GROUP_IN_A_HALF) if sample.is_half else design
-        )
+        grouped = design
+        if sample.is_half:
+            grouped = _grouped(design, sample.seed, WORDS_A_GROUP_IN_A_HALF)
         scores = np.zeros((len(self.points), len(self.points[0]), len(TASKS) + 1, len(is_drawn)))
         for condition, points, own in zip(self.conditions, self.points, scores, strict=True):
             learner = condition.learner(sample.arrays)
             points = [_of_half(p, design, condition.kind) if sample.is_half else p for p in points]
-            found = {
-                point: scoring.word_scores(
-                    learner,
-                    grouped if point.is_exact and not learner.uses_unpaired else design,
-                    point,
-                    sample.seed,
-                    reweigh=sample.reweigh,
+            found = {}
+            for point in (p for p in dict.fromkeys(points) if not design.is_degenerate(p.rivals)):
+                used = grouped if _may_be_grouped(learner, point) else design
+                found[point] = scoring.word_scores(
+                    learner, used, point, sample.seed, reweigh=sample.reweigh
                 )
-                for point in dict.fromkeys(points)
-                if not design.is_degenerate(point.rivals)
-            }
             for row, point in zip(own, points, strict=True):
                 row[:, is_drawn] = found[point].stacked() if point in found else 0
         return self.summary(scores)
@@ -95,7 +90,7 @@ class Scores:
                 )
             if grouped is not self.design:  # tuning k would then take most of the time
                 point = point._replace(k=point.k or round(point.known**0.5))
-            design = grouped if point.is_exact and not learner.uses_unpaired else self.design
+            design = grouped if _may_be_grouped(learner, point) else self.design
             return scoring.word_scores(learner, design, point, seed).stacked()
 
         shuffled = (learner.shuffled(order) for learner in learners)
@@ -116,6 +111,10 @@ class Accuracy(Scores):
 def accuracy_of(scores: np.ndarray) -> np.ndarray:
     totals = scores.sum(axis=-1)
     return ratio(totals[..., :-1], totals[..., -1:])
+
+
+def _may_be_grouped(learner: Learner, point: Point) -> bool:
+    return point.is_exact and not learner.uses_unpaired
 
 
 def _grouped(design: Design, seed: Sequence[int], size: int) -> Design:

@@ -87,4 +87,6 @@ def _labels(table: Table, names: list[str]) -> pd.DataFrame:
         raise InputError(f"{table.place(index)} lacks a word. Fill it in, or remove the row.")
     # MEN tags every word with its part of speech, as in `sun-n`.
     is_tagged = all(map(_PART_OF_SPEECH.search, words.to_numpy().flat))
-    return words.replace(_PART_OF_SPEECH, "", regex=True) if is_tagged else words
+    words = words.replace(_PART_OF_SPEECH, "", regex=True) if is_tagged else words
+    words.attrs["file"] = table.file.name.rpartition("/")[2]
+    return words

@@ -63,7 +63,8 @@ def _climbing(
     wordnet: Any, senses: list[list[Any]], cost: Callable[[int, int, int], float]
 ) -> Distances:
     """`cost` takes a sense, its ancestor and the fewest steps between them."""
-    parents, offsets = hierarchy.parents(wordnet), [s.offset() for own in senses for s in own]
+    parents = hierarchy.parents(wordnet)
+    offsets = [s.offset() for own in senses for s in own]
     steps = [hierarchy.ancestors(parents, offset) for offset in offsets]
     costs = [cost(s, a, n) for s, own in zip(offsets, steps, strict=True) for a, n in own.items()]
     ancestors = np.array([ancestor for own in steps for ancestor in own], np.int64)
