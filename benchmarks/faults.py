@@ -5,20 +5,23 @@ import shutil
 import signal
 import time
 from collections import Counter
+from contextlib import contextmanager
 from unittest import mock
 
 import fsspec
 import numpy as np
+import psutil
 
 import dla_store
 from benchmarks import data
-from benchmarks.measure import cli, row
+from benchmarks.measure import against, cli, row, under_release
 from benchmarks.scale import BILLION
 from tests import servers
-from tests.faults import assert_whole_or_absent, kill_midway, storm, sweep_of_damage
-from tests.helpers import assert_same, command, contents, write_study
+from tests.damage import sweep_of_damage
+from tests.faults import analyses, answers, assert_whole_or_absent, kill_midway, storm
+from tests.helpers import assert_same, command, contents, read, write_study
 
-KILLS_A_JOB = 18
+KILLS_A_JOB, ROUNDS = 18, 50
 
 
 def kills():
@@ -55,53 +58,98 @@ def kills():
         )
 
 
-def storms(n_rounds=50):
+def _storm(place, upload):
     """Four analyses and an ingest at once, killed and suspended at random."""
-    dla_store.ingest(start := data.fresh("start.zarr"), **write_study(data.fresh("inputs")))
-    server = servers.Minio(data.fresh("minio"))
-    server.start()
+    inputs = write_study(data.fresh(f"{place}-inputs"))
+    dla_store.ingest(calm := data.fresh(f"{place}-calm.zarr"), **inputs)
+    endings = Counter(storm(upload(calm), calm, ROUNDS))
+    return f"{ROUNDS} rounds on {place}, with nothing lost or partial: {dict(endings)}"
+
+
+def storm_on_disk():
+    yield _storm("disk", lambda calm: shutil.copytree(calm, data.fresh("stormed.zarr")))
+
+
+def storm_on_minio():
+    with _minio():
+        yield _storm("MinIO", _uploaded)
+
+
+@contextmanager
+def _minio():
+    (server := servers.Minio(data.fresh(f"minio-{os.getpid()}"))).start()
     try:
         with mock.patch.dict(os.environ, server.environment):
-            fsspec.filesystem("s3").put(f"{start}/", far := "s3://studies/s.zarr", recursive=True)
-            near = shutil.copytree(start, data.fresh("near.zarr"))
-            for place, store in {"disk": near, "MinIO": far}.items():
-                endings = Counter(storm(store, start, n_rounds))
-                yield f"{n_rounds} rounds on {place}, with nothing lost or partial: {dict(endings)}"
+            fsspec.get_filesystem_class("s3").clear_instance_cache()
+            yield server
     finally:
         server.stop()
+        shutil.rmtree(server.folder)
+
+
+def _uploaded(store):
+    fsspec.filesystem("s3").put(f"{store}/", far := f"s3://studies/{store.name}", recursive=True)
+    return far
 
 
 def damage():
-    """Every harm to a chunk of every array, under several commands."""
-    dla_store.ingest(store := data.fresh("damaged.zarr"), **write_study(data.fresh("inputs")))
-    dla_store.evaluate(store, known="max")
-    few = {"known": "max", "replicates": 3}
-    commands = {
-        "evaluate": {"known": "max", "measure": "dst,ngd,svd"},
-        "bootstrap": few,
-        "breakdown": few | {"permutations": 3},
-    }
+    """Every harm to a chunk of every array, under every analysis, saved or not."""
+    dla_store.ingest(store := data.fresh("harmed.zarr"), **write_study(data.fresh("inputs")))
+    commands = analyses(read(store, "words")["word"].values.tolist())
     refused = sweep_of_damage(store, commands, every_harm=True)
-    yield f"{len(refused)} damaged files were refused by name, and the others changed no answer"
+    answers(store, commands)
+    refused |= sweep_of_damage(store, commands, every_harm=True)
+    yield f"{len(refused)} damaged arrays were refused by name, and the others changed no answer"
 
 
-def distant_evaluate(round_trip=0.05):
+def distant_evaluate(round_trip=0.02):
     """A first `evaluate` and a repeat, on S3 behind a slow network."""
-    inputs, server = write_study(data.fresh("inputs"), 170), servers.Minio(data.fresh("minio"))
-    cli("ingest", store := data.fresh("near.zarr"), **inputs)
-    server.start()
-    try:
-        with (
-            servers.Distant(server.port, round_trip) as proxy,
-            mock.patch.dict(os.environ, server.environment, AWS_ENDPOINT_URL=proxy.url),
-        ):
-            fsspec.filesystem("s3").put(f"{store}/", "studies/far.zarr", recursive=True)
-            for label in ("evaluate on a distant S3", "its saved result"):
-                proxy.requests.clear()
-                timed = cli("evaluate", "s3://studies/far.zarr")
-                yield row(label, timed, f"{len(proxy.requests)} requests")
-    finally:
-        server.stop()
+    inputs = write_study(data.fresh("distant-inputs"), 170)
+
+    def timed(name):
+        cli("ingest", store := data.fresh(name), **inputs)
+        far = _uploaded(store)
+        cli("evaluate", store)  # kernels compile once for an installation
+        for _ in range(2):
+            with (
+                servers.Distant(server.port, round_trip) as proxy,
+                mock.patch.dict(os.environ, AWS_ENDPOINT_URL=proxy.url),
+            ):
+                cost = cli("evaluate", far)
+            yield cost, f"{len(proxy.requests)} requests in {proxy.rounds} rounds"
+
+    with _minio() as server:
+        with under_release():
+            theirs = list(timed("release.zarr"))
+        labels = {"evaluate on a distant S3 store": "4x", "its saved result": ""}
+        for label, ours, old in zip(labels, timed("ours.zarr"), theirs, strict=True):
+            yield against(label, ours[0], old[0], labels[label], "wall")
+            yield f"    {ours[1]}, against {old[1]}"
+
+
+def resampler():
+    """A `permute` that is killed at 75%, and one that is stopped with Ctrl-C."""
+    dla_store.ingest(start := data.fresh("ready.zarr"), **write_study(data.fresh("many"), 60))
+    options = {"permutations": 3000, "algorithm": "ridge", "known": 8, "trials": 200}
+    idle = cli("permute", start, **options | {"permutations": 1})
+    whole = cli("permute", calm := shutil.copytree(start, data.fresh("whole.zarr")), **options)
+    store = shutil.copytree(start, data.fresh("killed.zarr"))
+    with servers.running(command("permute", store, **options)) as process:
+        # CPU time marks the place, since other work on the machine does not stretch it.
+        goal, times = idle.cpu + 0.75 * (whole.cpu - idle.cpu), psutil.Process(process.pid)
+        servers.wait_until(lambda: sum(times.cpu_times()[:2]) > goal, 10 * whole.wall)
+    rest = cli("permute", store, **options)
+    assert_same(contents(store), contents(calm))
+    share = (rest.cpu - idle.cpu) / (whole.cpu - idle.cpu)
+    yield row("permute, with one permutation", idle)
+    yield row("with 3,000", whole)
+    yield row("killed at 75%, and run again", rest, f"{share:.0%} of the work; target 25%")
+    with servers.running(command("permute", start, **options)) as process:
+        servers.wait_until(lambda: list(start.glob(".work/*/*.npz")))
+        process.send_signal(signal.SIGINT)
+        began = time.monotonic()
+        assert process.wait() == 130
+        yield f"Ctrl-C ended it in {time.monotonic() - began:.1f} s; target 3 s"
 
 
 def resumption():
@@ -124,7 +172,9 @@ def resumption():
 
 def run():
     yield from kills()
-    yield from storms()
+    yield from storm_on_disk()
+    yield from storm_on_minio()
+    yield from resampler()
     yield from damage()
     yield from distant_evaluate()
     yield from resumption()

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import dla_store
-from tests import helpers, servers
+from tests import faults, helpers, servers
 
 settings.register_profile(
     "seeded",
@@ -41,6 +41,20 @@ def ingested(inputs, tmp_path_factory):
 def store(ingested, tmp_path):
     """A copy that the test may change."""
     return shutil.copytree(ingested, tmp_path / "study.zarr")
+
+
+@pytest.fixture(scope="session")
+def every_result(ingested, tmp_path_factory):
+    """A store with a result of each analysis, the analyses' options, and their answers."""
+    path = shutil.copytree(ingested, tmp_path_factory.mktemp("analysed") / "study.zarr")
+    commands = faults.analyses(helpers.read(path, "words")["word"].values.tolist())
+    return path, commands, faults.answers(path, commands)
+
+
+@pytest.fixture
+def analysed(every_result, tmp_path):
+    """A copy of that store, which the test may change."""
+    return shutil.copytree(every_result[0], tmp_path / "analysed.zarr")
 
 
 @pytest.fixture(scope="session")

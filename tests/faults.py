@@ -1,16 +1,15 @@
 """Damages stores, and kills and suspends commands, for the tests and the benchmarks."""
 
 import itertools
-import json
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import time
 
 import dask
 import numpy as np
+import pandas as pd
 import psutil
 
 import dla_store
@@ -23,6 +22,37 @@ from tests.helpers import contents, read
 
 LEASE_SECONDS = 3.0
 _REFUSED = 3  # the status of a command whose inputs were replaced under it
+_FEW = {"replicates": 3, "permutations": 3}
+STORMED = {
+    "evaluate": {"known": "max"},
+    "permute": {"known": "max", "permutations": 3},
+    "bootstrap": {"known": "max", "replicates": 3},
+    "breakdown": {"known": "max", **_FEW},
+}
+
+
+def analyses(words):
+    """Every command that saves a result, with options that make it quick."""
+    # People rate pairs of some listed words, and of one that is only in the corpus.
+    pairs = itertools.pairwise([*words[:12], "common-1"])
+    ratings = pd.DataFrame([(*pair, number % 5) for number, pair in enumerate(pairs)])
+    return {
+        "evaluate": {"known": "max"},
+        "bootstrap": {"known": "max", "replicates": 3},
+        "permute": {"known": "max", "permutations": 3, "within": "category"},
+        "breakdown": _FEW,
+        "curriculum": {"candidates": 2},
+        "sweep": {"tokens": 999, "repeats": 1},
+        "align": _FEW | {"measure": "dst", "features": "colour"},
+        "rank": {"among": 20},
+        "agree": {"ratings": ratings, "replicates": 3, "measure": "dst", "features": "texton"},
+    }
+
+
+def answers(store, commands):
+    """A dataset from each command."""
+    found = {verb: getattr(dla_store, verb)(store, **own) for verb, own in commands.items()}
+    return {verb: own["tokens"].dataset if verb == "sweep" else own for verb, own in found.items()}
 
 
 def names_in(store, start=""):
@@ -36,55 +66,6 @@ def current(store):
 def bare(dataset):
     """Without what tells of paths and times."""
     return dataset.drop_attrs().drop_vars(["stamp", "folder_digest"], errors="ignore")
-
-
-HARMS = {
-    "removed": lambda path, content: path.unlink(),
-    "emptied": lambda path, content: path.write_bytes(b""),
-    "cut": lambda path, content: path.write_bytes(content[:-3]),
-    "flipped": lambda path, content: path.write_bytes(bytes([content[0] ^ 1]) + content[1:]),
-}
-
-
-def first_chunks(store):
-    """A file of every array."""
-    for metadata in sorted(store.rglob("zarr.json")):
-        files = sorted(path for path in metadata.parent.rglob("*") if path.is_file())
-        if json.loads(metadata.read_text())["node_type"] == "array" and len(files) > 1:
-            yield files[0]
-
-
-def sweep_of_damage(store, commands, *, every_harm):
-    """Harm a chunk of each array in turn. Each command must be right, or name the file.
-
-    Returns the files that were refused. With `every_harm`, nothing is saved between commands.
-    """
-
-    def answers():
-        for verb, options in commands.items():
-            target = shutil.copytree(store, spare) if every_harm else store
-            try:
-                yield getattr(dla_store, verb)(target, **options).load()
-            except StoreError as error:
-                yield str(error).replace(str(target), str(store))
-            finally:
-                shutil.rmtree(spare, ignore_errors=True)
-
-    spare = store.with_name("spare.zarr")
-    right, refused, turns = list(answers()), set(), itertools.cycle(HARMS.values())
-    for file in list(first_chunks(store)):
-        content = file.read_bytes()
-        for harm in HARMS.values() if every_harm else [next(turns)]:
-            harm(file, content)
-            for answer, expected in zip(answers(), right, strict=True):
-                if isinstance(answer, str):
-                    assert answer.startswith(f"{file} is "), answer
-                    refused.add(file)
-                else:
-                    assert answer.equals(expected), file
-        file.write_bytes(content)
-    assert all(ours.equals(expected) for ours, expected in zip(answers(), right, strict=True))
-    return refused
 
 
 def kill_midway(command, store, delay, how=signal.SIGKILL):
@@ -111,7 +92,7 @@ def start(verb, store, options, harm=None, after=0, naming=""):
     `after` counts the changes that it first makes to files with `naming` in their paths.
     """
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "dla_store.ingestion.stages", "s3fs"])
+    context.set_forkserver_preload(["tests.preloaded"])
     arguments = (dict(os.environ), verb, str(store), options, harm, after, naming)
     (process := context.Process(target=_run, args=arguments, daemon=True)).start()
     return process
@@ -157,14 +138,8 @@ def storm(store, calm, n_rounds, seed=0):
         dla_store.ingest(calm, contexts=contexts, overwrite=True)
         right[contexts] = dla_store.evaluate(calm, known="max")["accuracy"].values.ravel()
     dla_store.ingest(store, contexts=50, overwrite=True)
-    analyses = {
-        "evaluate": {},
-        "permute": {"permutations": 3},
-        "bootstrap": {"replicates": 3},
-        "breakdown": {"replicates": 3, "permutations": 3},
-    }
     for number in range(1, n_rounds + 1):
-        jobs = {verb: own | {"known": "max", "seed": number} for verb, own in analyses.items()}
+        jobs = {verb: own | {"seed": number} for verb, own in STORMED.items()}
         change = {"contexts": int(rng.choice(list(right))), "top_words": number % 3}
         jobs["ingest"] = change | {"overwrite": True}
         harms = rng.permutation([0, *[signal.SIGKILL, signal.SIGSTOP] * 2])

@@ -1,4 +1,4 @@
-"""`python -m tests.full_disk STORE DISK` overwrites a store with ever more room on a small disk."""
+"""`python -m tests.full_disk STORE DISK` uses a store with ever more room on a small disk."""
 
 import errno
 import itertools
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import dla_store
-from tests.faults import assert_whole_or_absent
+from tests.faults import STORMED, answers, assert_whole_or_absent
 from tests.helpers import assert_same, cli, contents
 
 CHANGE = {"contexts": 50, "overwrite": True}
@@ -20,7 +20,21 @@ def fill(disk, room):
         os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(disk).free - room)
 
 
-def main(original, disk):
+def analyse(original, disk):
+    """Analyses answer with no room, and with too little to save in."""
+    dla_store.remove(original, "appearance/texton")
+    right = answers(dla_store.Study.open(original), STORMED)
+    for pages in (0, 4, 16):
+        shutil.copytree(original, store := disk / "s.zarr")
+        fill(disk, pages * PAGE)
+        assert_same(answers(store, STORMED), right)
+        (disk / "filler").unlink()
+        assert_same(answers(store, STORMED), right)
+        assert not dla_store.verify(store).sizes["fault"]
+        shutil.rmtree(store)
+
+
+def overwrite(original, disk):
     calm = shutil.copytree(original, original.with_name("calm.zarr"))
     dla_store.ingest(calm, **CHANGE)
     old, new, store = contents(original), contents(calm), disk / "s.zarr"
@@ -48,4 +62,5 @@ def main(original, disk):
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    analyse(*map(Path, sys.argv[1:]))
+    overwrite(*map(Path, sys.argv[1:]))

@@ -153,6 +153,11 @@ class Distant:
         self.waiting = []
         self.requests = []  # each with those that were waiting when it came
 
+    @property
+    def rounds(self):
+        """How many requests came when none was waiting."""
+        return sum(not waiting for _, waiting in self.requests)
+
     def __enter__(self):
         self._thread = threading.Thread(target=asyncio.run, args=[self._serve()])
         self._thread.start()

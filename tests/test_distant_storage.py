@@ -78,6 +78,6 @@ def test_evaluate_waits_for_few_round_trips(distant, store):
         distant.requests.clear()
         result = dla_store.evaluate(far, known="max")
         assert len(distant.requests) <= most_requests
-        assert sum(not waiting for _, waiting in distant.requests) <= most_waits
+        assert distant.rounds <= most_waits
     assert all(line.startswith(("GET", "HEAD")) for line, _ in distant.requests)
     assert result.equals(dla_store.evaluate(store, known="max"))

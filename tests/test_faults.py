@@ -9,10 +9,12 @@ import dask
 import pytest
 
 import dla_store
+from dla_store.core import conditions
 from dla_store.ingestion.text import numbering, pieces
 from dla_store.store import workspace
+from dla_store.store.checkpoints import Checkpoints
 from tests import plain, servers
-from tests.faults import assert_whole_or_absent, kill_midway
+from tests.faults import answers, assert_whole_or_absent, kill_midway, names_in
 from tests.helpers import REPOSITORY, assert_same, command, contents, stored_documents
 
 
@@ -61,6 +63,43 @@ def test_finished_pieces_are_not_read_again(inputs, tmp_path, monkeypatch):
         dla_store.ingest(tmp_path / "s.zarr", corpus=inputs["corpus"])
     dla_store.ingest(tmp_path / "s.zarr", corpus=inputs["corpus"])
     assert len(calls) == len(set(calls)) + 1 > 4
+
+
+@pytest.mark.parametrize(
+    ("verb", "options"),
+    [
+        ("evaluate", {"trials": 100, "algorithm": "proxy", "known": [4, 8]}),
+        ("permute", {"permutations": 200}),
+        ("bootstrap", {"replicates": 40, "features": "colour,texton"}),
+        ("bootstrap", {"replicates": 40, "resample": "words,images"}),
+        ("breakdown", {"replicates": 30, "permutations": 30}),
+        ("align", {"replicates": 30, "permutations": 30}),
+        ("curriculum", {"candidates": 60, "trials": 20, "features": "colour,texton"}),
+        ("sweep", {"tokens": [999, 1999], "repeats": 2}),
+        ("rank", {"among": 20, "algorithm": "ridge,mirroring"}),
+    ],
+)
+def test_an_interrupted_analysis_does_only_what_is_left(store, monkeypatch, verb, options):
+    monkeypatch.setattr(conditions, "_SECONDS_WORTH_SAVING", -1)
+    parts, save, last = [], Checkpoints.save, None
+
+    def counted(self, name, array):
+        save(self, name, array)
+        parts.append(name)
+        if len(parts) == last:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoints, "save", counted)
+    right = answers(dla_store.Study.open(store), {verb: options})
+    assert_same(answers(store, {verb: options}), right)
+    dla_store.remove(store, names_in(store, "results"))
+    every, last = sorted(parts), len(parts) * 3 // 4
+    parts.clear()
+    with pytest.raises(KeyboardInterrupt):
+        answers(store, {verb: options})
+    assert_same(answers(store, {verb: options}), right)
+    assert sorted(parts) == every
+    assert not (store / ".work").exists()
 
 
 def test_a_disk_that_fills(store, tmp_path):

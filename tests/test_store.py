@@ -14,6 +14,7 @@ import intake
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 
 import dla_store
 from dla_store import InputError
@@ -22,8 +23,9 @@ from dla_store.store import chunks, commit, schema, workspace
 from dla_store.store.index import Index
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
+from dla_store.store.schema.kinds import Variable
 from tests import literal, plain
-from tests.faults import assert_whole_or_absent, bare, current, names_in
+from tests.faults import analyses, answers, assert_whole_or_absent, bare, current, names_in
 from tests.helpers import (
     REPOSITORY,
     assert_same,
@@ -47,6 +49,10 @@ for name in sys.argv[2:]:
     xr.testing.assert_equal(lazy, tree[name].to_dataset().load())
     assert {"format_version", "settings", "fingerprint"} <= set(lazy.attrs)
     lazy.to_netcdf(f"{sys.argv[1]}.nc")
+    with xr.open_dataset(f"{sys.argv[1]}.nc") as copy:
+        xr.testing.assert_equal(copy, lazy)
+    lazy.to_zarr(f"{sys.argv[1]}.copy", mode="w", consolidated=False)
+    xr.testing.assert_identical(xr.open_zarr(f"{sys.argv[1]}.copy", consolidated=False), lazy)
 images = xr.open_zarr(f"{sys.argv[1]}/images").isel(word=slice(3))
 images.to_zarr(f"{sys.argv[1]}.slice", consolidated=False)
 assert xr.open_zarr(f"{sys.argv[1]}.slice", consolidated=False).load().equals(images.load())
@@ -54,16 +60,9 @@ assert "dla_store" not in sys.modules
 """
 
 
-def test_every_dataset_opens_in_plain_xarray_and_intake(store):
-    few = {"replicates": 3, "permutations": 3}
-    dla_store.distances(store, full_cube=True)
+def test_every_dataset_opens_in_plain_xarray_and_intake(analysed):
+    dla_store.distances(store := analysed, full_cube=True)
     dla_store.evaluate(store, trials=10, algorithm="proxy")
-    dla_store.bootstrap(store, replicates=3)
-    dla_store.permute(store, permutations=3)
-    dla_store.breakdown(store, **few)
-    dla_store.align(store, **few)
-    dla_store.curriculum(store, candidates=2)
-    dla_store.sweep(store, tokens=999, repeats=1)
     names = names_in(store)
     assert len({id(schema.group_of(name)) for name in names}) == len(schema.SCHEMA) - 3
     subprocess.run(
@@ -116,7 +115,7 @@ def test_added_photos_are_the_only_ones_described(inputs, tmp_path, monkeypatch,
     dla_store.ingest(store, **{key: options[key] for key in again})
     assert {own.file.name.partition("/")[0] for own in described} == {word, "common-1"}
     dla_store.ingest(tmp_path / "fresh.zarr", **options)
-    assert_same(contents(store), contents(tmp_path / "fresh.zarr"))
+    assert_same(current(store), contents(tmp_path / "fresh.zarr"))
 
 
 def test_a_folder_found_while_adding_a_feature_gets_its_vector_too(inputs, tmp_path):
@@ -199,8 +198,9 @@ def test_a_store_may_have_any_name(store, name):
     bystander = shutil.copytree(store, store.with_name("my 1 x studyx.zarr"))
     before, store = files_of(bystander), store.rename(store.with_name(name))
     dla_store.ingest(store, contexts=50, overwrite=True)
-    assert read(store, "coals").sizes["context"] == 50
     assert not dla_store.verify(store).sizes["fault"]
+    # Zarr cuts a bare path at ? or #.
+    assert read(zarr.storage.LocalStore(store), "coals").sizes["context"] == 50
     assert files_of(bystander) == before
 
 
@@ -220,7 +220,9 @@ def test_a_store_of_each_released_format_opens_whole(version, tmp_path):
     np.testing.assert_allclose(fresh, literal.accuracy(*matrices(store)))
     dla_store.report(store, output=tmp_path / "old.html")
     assert not dla_store.verify(store).sizes["fault"]
+    answers(store, analyses(words) | {"permute": {"permutations": 3}})
     dla_store.ingest(store, top_words=5)
+    assert not dla_store.verify(store).sizes["fault"]
     for name in filter(lambda name: name.startswith("results"), held):
         assert contents(store)[name].equals(held[name])
 
@@ -274,7 +276,7 @@ def test_a_file_is_written_through_a_link_and_into_a_pipe(tmp_path):
 )
 def test_chunks_are_sized_by_bytes_and_only_large_arrays_are_sharded(shape, block, chunk, shard):
     lazy = da.zeros(shape, dtype="float32", chunks=(block, -1, -1))
-    declared = schema.variables_of("histograms/texton")["histogram"]
+    declared = Variable("word image bin", "float32", "", {"word": 11})
     node = chunks.describe(xr.Variable(("word", "image", "bin"), lazy), declared, [])
     array = chunks.decoder(node, None)
     assert (array.chunks[0], array.shards and array.shards[0]) == (chunk, shard)

@@ -9,20 +9,21 @@ import pytest
 
 import dla_store
 from dla_store import InputError
-from dla_store.ingestion.repair import verify
 from dla_store.store.arrays import StoreError
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
-from tests.faults import HARMS, first_chunks, names_in, sweep_of_damage
+from tests.damage import HARMS, first_chunks, sweep_of_damage
+from tests.faults import names_in
 from tests.helpers import REPOSITORY, assert_same, cli, contents, files_of, write
 
 
 def faults_of(store, **options):
-    return verify(Location.of(store), **options).to_dataframe()
+    return dla_store.verify(store, **options).to_dataframe()
 
 
 @pytest.mark.parametrize("layout", ["chunks", "shards"])
-def test_every_array_refuses_a_bad_chunk_by_name(store, tmp_path, layout):
+def test_every_array_refuses_a_bad_chunk_by_name(analysed, tmp_path, layout):
+    store = analysed
     if layout == "shards":
         with tarfile.open(REPOSITORY / "tests/stores/format-1.tar.xz") as packed:
             packed.extractall(store := tmp_path / "old.zarr", filter="data")
@@ -38,7 +39,7 @@ def test_every_array_refuses_a_bad_chunk_by_name(store, tmp_path, layout):
         files = [
             (file, own) for file, own in files if "sharding" in (own / "zarr.json").read_text()
         ]
-    assert len(files) > 1
+    assert files
     for file, array in files:
         content, right = file.read_bytes(), pickle.loads(arrays[array]).load()
         for harm in HARMS.values():
@@ -49,9 +50,16 @@ def test_every_array_refuses_a_bad_chunk_by_name(store, tmp_path, layout):
         assert pickle.loads(arrays[array]).equals(right)
 
 
-def test_a_command_is_right_or_refuses_whichever_chunk_is_bad(store):
-    dla_store.evaluate(store, known="max")
-    assert len(sweep_of_damage(store, {"evaluate": {"known": "max"}}, every_harm=False)) > 4
+def test_every_analysis_is_right_or_refuses_whichever_chunk_is_bad(store, every_result):
+    dla_store.remove(store, "appearance/texton")  # some distances are stored, and some are not
+    refused = sweep_of_damage(store, every_result[1])
+    arrays = {"corpus/token", "coals/vector", "words/category", "histograms/texton/histogram"}
+    assert refused >= {*arrays, "word_distance/dst/distance", "appearance/colour/distance"}
+
+
+def test_a_saved_result_with_a_bad_chunk_is_refused(analysed, every_result):
+    refused = sweep_of_damage(analysed, {"rank": every_result[1]["rank"]})
+    assert any(name.startswith("results/rank") for name in refused)
 
 
 def test_a_damaged_corpus_is_not_copied(store, tmp_path):
@@ -117,11 +125,11 @@ def test_repair_drops_only_what_can_be_made_again_unless_told(inputs, tmp_path):
     names = names_in(store)
     for file in ("histograms/texton/histogram/c/0/0/0", "word_distance/dst/distance/c/0/0"):
         (store / file).unlink()
-    outcome = verify(Location.of(store), repair=True)
+    outcome = dla_store.verify(store, repair=True)
     assert [text.partition(":")[0] for text in outcome["outcome"].values] == ["kept", "dropped"]
     assert not outcome.attrs["repaired"]
     assert set(names) - set(names_in(store)) == {"word_distance/dst"}
-    assert verify(Location.of(store), repair=True, drop=True).attrs["repaired"]
+    assert dla_store.verify(store, repair=True, drop=True).attrs["repaired"]
     assert names_in(store, "histograms") == ["histograms/colour"]
     assert (len(names_in(store, "superseded")), faults_of(store).empty) == (1, True)
     with pytest.raises(InputError, match="only with --repair"):

@@ -10,14 +10,12 @@ from unittest import mock
 import fsspec
 import numpy as np
 import pytest
-import xarray as xr
 
 import dla_store
 from dla_store import InputError
 from dla_store.store import lock, workspace
 from dla_store.store.arrays import StoreError
 from dla_store.store.location import ConflictError, Location
-from dla_store.store.remove import remove
 from dla_store.store.workspace import Workspace, writing
 from tests import faults, servers
 from tests.faults import names_in
@@ -93,22 +91,22 @@ def test_an_ingest_does_not_undo_a_removal_made_meanwhile(store, before_commit):
 
 
 @pytest.mark.parametrize("closed", ["", "results"])
-def test_a_store_that_cannot_be_written_answers(store, monkeypatch, caplog, closed):
-    dla_store.evaluate(store, known="max")
-    before = files_of(store)
-    with monkeypatch.context() as patch:  # permissions do not bind root
-        patch.setattr(os, "access", lambda path, _: not str(path).startswith(str(store / closed)))
-        answer = dla_store.bootstrap(store, replicates=4, measure="ort")
-        with pytest.raises(InputError, match="read-only"), writing(Location.of(store)) as own:
-            remove(own, names_in(store, "results"))
+def test_a_store_that_cannot_be_written_answers(store, every_result, monkeypatch, caplog, closed):
+    dla_store.evaluate(store, known=4, trials=10)
+    dla_store.remove(store, "appearance/texton")
+    before, (_, commands, right) = files_of(store), every_result
+    # Permissions do not bind root.
+    monkeypatch.setattr(os, "access", lambda path, _: not str(path).startswith(str(store / closed)))
+    assert_same(faults.answers(store, commands), right)
+    with pytest.raises(InputError, match="read-only"):
+        dla_store.remove(store, names_in(store, "results"))
     assert (files_of(store), "Nothing is saved" in caplog.text) == (before, True)
-    xr.testing.assert_equal(answer, dla_store.bootstrap(store, replicates=4, measure="ort"))
 
 
-def test_a_store_on_a_web_server_answers(store, web):
+def test_a_store_on_a_web_server_answers(store, every_result, web):
+    dla_store.remove(store, "appearance/texton")
     shutil.copytree(store, web.folder / "s.zarr")
-    far, near = (dla_store.evaluate(own, measure="svd") for own in (f"{web.url}/s.zarr", store))
-    xr.testing.assert_equal(far, near)
+    assert_same(faults.answers(f"{web.url}/s.zarr", every_result[1]), every_result[2])
     assert not dla_store.verify(f"{web.url}/s.zarr").sizes["fault"]
 
 

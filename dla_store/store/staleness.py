@@ -1,7 +1,7 @@
 """Decides what outlives a change to its inputs, by comparing their values word by word."""
 
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Callable, Collection
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,12 @@ from dla_store.store.schema import RESULTS, SUPERSEDED, is_cache
 _BYTES_A_TASK = 32 << 20
 # Of `images`, only this bears on a result. The photos' content reaches it through the features.
 _COMPARED = {"images": ["n_images"]}
+# Words that are not listed get such vectors when an analysis needs them, and those are not stored.
+_EXTENDED = ("coals", "word_vectors/")
 # None stands for every word.
 Words = Collection[str] | None
+# The words that were used of each dataset.
+Usage = Callable[[str], Words]
 
 
 class Comparison:
@@ -49,8 +53,11 @@ class Comparison:
             if is_current and not has_new_list:
                 return node
             try:
-                words, columns = _words_used(old, self._new, name), _columns_used(old, name)
-                if has_new_list and not self._is_same(old, "words", words, columns):
+                words, columns = (
+                    partial(_words_used, old, self._new, name),
+                    _columns_used(old, name),
+                )
+                if has_new_list and not self._is_same(old, "words", words("words"), columns):
                     return None
                 inputs = carried(name, words, columns)
             except StoreError:  # what cannot be read cannot be shown to be the same
@@ -66,7 +73,7 @@ class Comparison:
                 return self._new.index.fingerprint(name) == old.index.fingerprint(name)
             return is_kept(name)
 
-        def carried(name: str, words: Words, columns: set[str]) -> dict[str, str] | None:
+        def carried(name: str, words: Usage, columns: set[str]) -> dict[str, str] | None:
             """The dataset's inputs after the commit, or None if they differ for these words."""
             if not old.index.has_inputs_of(old.index.datasets[name]):
                 return None
@@ -76,7 +83,7 @@ class Comparison:
                 if is_unchanged(source):
                     found = {source: fingerprint}
                 elif source in rebuilt and source in self._new:
-                    is_same = self._is_same(old, source, words, columns)
+                    is_same = self._is_same(old, source, words(source), columns)
                     found = self._new.fingerprints(source) if is_same else None
                 elif is_cache(source):  # it goes, so what counts is what it was made from
                     columns |= _columns_used(old, source)
@@ -108,7 +115,7 @@ class Comparison:
         return found is not None and (not found if words is None else found.isdisjoint(words))
 
 
-def _words_used(store: Store, new: Store, name: str) -> Words:
+def _words_used(store: Store, new: Store, name: str, source: str) -> Words:
     """A result's own words. Any other dataset is made for all the listed words, new ones too."""
     if not name.startswith(RESULTS):
         if "words" not in store or "words" not in new:
@@ -116,9 +123,13 @@ def _words_used(store: Store, new: Store, name: str) -> Words:
         covering = [store.open("words"), new.open("words"), store.open(name)]
         return {word for dataset in covering for word in dataset.indexes.get("word", ())}
     if "used_word" in (result := store.open(name)):
-        return set(result["used_word"].values.tolist())
+        used, listed = (
+            set(result["used_word"].values.tolist()),
+            set(store.open("words").indexes["word"]),
+        )
+        return listed if source.startswith(_EXTENDED) and used - listed else used & listed
     # Format 1 did not record them, so take all that it could have used.
-    inputs = [store.open(source) for source in store.attributes(name)["inputs"] if source in store]
+    inputs = [store.open(own) for own in store.attributes(name)["inputs"] if own in store]
     covered = [set(dataset.indexes["word"]) for dataset in inputs if "word" in dataset.dims]
     return set.intersection(*covered) if covered else None
 
@@ -128,7 +139,9 @@ def _columns_used(store: Store, name: str) -> set[str]:
     attributes = store.attributes(name)
     settings = attributes["settings"]
     columns = {*settings.get("columns", ()), *attributes.get("used_columns", ())}
-    if any(key.startswith("wordnet") and value for key, value in settings.items()):
+    # WordNet supplies these if the list lacks them.
+    looked_up = any(own not in store.open("words") for own in columns & {"category", "depth"})
+    if looked_up or any(key.startswith("wordnet") and value for key, value in settings.items()):
         columns.add("synset")
     says_nothing = "columns" not in settings and "used_columns" not in attributes
     if name.startswith(RESULTS) and says_nothing and "used_word" not in store.open(name):

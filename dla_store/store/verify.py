@@ -1,7 +1,6 @@
 """Reads every file of a store, to find what is missing, damaged, stale or abandoned."""
 
 import json
-from importlib import import_module
 from typing import NamedTuple
 
 from dla_store.core.run import compute, runner
@@ -101,8 +100,3 @@ def _check_chunks(array: StoredArray, regions: list[chunks.Region]) -> list[Faul
         except BadFileError as error:
             faults.append(Fault(array.source.name, *error.args))
     return faults
-
-
-def verify(workspace: Store, *, repair: bool) -> object:
-    """What `api.verify` calls, until it calls `ingestion.repair.verify` itself."""
-    return import_module("dla_store.ingestion.repair").verify(workspace.location, repair=repair)

@@ -118,6 +118,8 @@ class SavingSource(StoreSource):
             k: digest(v) if k.endswith("_digest") else v for k, v in request.settings.items()
         }
         inputs = ["corpus"] if "tokens" in settings else []
+        if "log_frequency" in settings.get("columns", ()) and "coals" in self.store:
+            inputs.append("coals")
         for part in (*request.measures, *request.features):
             assert isinstance(part, StoredMeasure | StoredFeature)
             inputs += part.inputs

@@ -100,6 +100,7 @@ def _result(
         "columns": ["folder"],
         "file": getattr(getattr(settings, kind), "attrs", {}).get("file", ""),
         "item_digest": [words.tolist(), items.tolist(), answers.tolist()],
+        "covered_digest": [sorted({*words.tolist()} & {*study.covered([own])}) for own in parts],
     }
     request = Request(
         "agree",

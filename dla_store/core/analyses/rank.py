@@ -21,6 +21,7 @@ FOLDS, TOPS = 10, (1, 10, 100)
 def rank(study: Study, settings: Rank) -> xr.Dataset:
     owner = unfamiliar.conditions(study, settings)
     more = {"n_folds": FOLDS, **settings.pick("among", "candidate_images", "k")}
+    more["listed_digest"] = sorted(study.source.words() or ())  # these are not among the others
     return owner.results("rank", partial(_build, owner, settings), more)
 
 

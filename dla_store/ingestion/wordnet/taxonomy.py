@@ -36,7 +36,7 @@ def word_facts(store: Store, words: Sequence[str], path: str | None) -> xr.Datas
 def _from_wordnet(store: Store, path: str | None) -> xr.Dataset:
     recipe_for = partial(Recipe, "taxonomy", inputs=store.fingerprints("words"), method=2)
     stored = store.attributes("taxonomy") if "taxonomy" in store else None
-    if stored and not path and stored["fingerprint"] == recipe_for(stored["settings"]).fingerprint:
+    if stored and not path and store.has(recipe_for(stored["settings"])):
         return store.open("taxonomy")
     found = wordnet.wordnet_for(store, path)
     if found is None and stored:

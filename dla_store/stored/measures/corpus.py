@@ -21,7 +21,7 @@ _MOST_AT_ONCE = 8000
 
 
 class CorpusMeasure(StoredMeasure):
-    inputs = ("coals",)
+    inputs: tuple[str, ...] = ("coals", "corpus")
 
     @staticmethod
     @abstractmethod

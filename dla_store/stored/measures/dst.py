@@ -24,7 +24,7 @@ _WORDS_A_TASK = 2500
 
 
 class Coals(CorpusMeasure):
-    title = "distributional (COALS)"
+    title, inputs = "distributional (COALS)", ("coals",)
 
     @staticmethod
     def of_text(text: Text, words: list[str]) -> tuple[list[str], Distances]:
