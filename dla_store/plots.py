@@ -1,5 +1,6 @@
 """The report's figures, as matplotlib figures. Each takes a store's path, or a result."""
 
+import os
 from collections.abc import Callable
 
 import xarray as xr
@@ -12,14 +13,18 @@ from dla_store.reporting.results import Results
 from dla_store.store.location import Location
 from dla_store.store.reader import Store
 
+_OF_STORES = ("distance_matrices", "encodings", "example_trials")
+
 
 def _plotter(name: str) -> Callable[[Where | xr.Dataset | xr.DataTree], Figure]:
     title, _, command = FIGURES[name]
 
     def plot(store: Where | xr.Dataset | xr.DataTree) -> Figure:
         if isinstance(store, xr.Dataset | xr.DataTree):
+            if name in _OF_STORES:
+                raise InputError(f"{name} draws a store's own distances or photos. Give its path.")
             source, results = "This result", Results.given(store)
-        elif isinstance(store, Where):
+        elif isinstance(store, str | os.PathLike):
             source, results = str(Location.of(store)), Results.saved(Store(Location.of(store)))
         else:
             raise InputError(f"Give a store's path or a result, not a {type(store).__name__}.")
@@ -27,10 +32,7 @@ def _plotter(name: str) -> Callable[[Where | xr.Dataset | xr.DataTree], Figure]:
             raise InputError(f"{source} holds nothing for {name}. Run `dla-store {command}`.")
         return drawn.figure
 
-    plot.__name__, plot.__doc__ = (
-        name,
-        f"{title}, from what `dla-store {command}` saves or returns.",
-    )
+    plot.__name__, plot.__doc__ = name, f"{title}, once `dla-store {command}` has been run."
     return plot
 
 

@@ -174,7 +174,8 @@ def agreement(results: Results) -> Plot | None:
         panel.axvline(0 if are_ratings else 1 / 3, color="grey", linestyle=":")
         if pd.notna(first["ceiling"]):
             panel.axvline(first["ceiling"], color=COLOURS[1], linestyle="--")
-        title(panel, f"{first['n']:,.0f} {first['judgements']}")
+        source = f" from {first['file']}" if pd.notna(first["file"]) else ""
+        title(panel, f"{first['n']:,.0f} {first['judgements']}{source}")
         panel.set_xlabel("Spearman's correlation" if are_ratings else "Odd ones out predicted")
         if not are_ratings:
             panel.xaxis.set_major_formatter(PercentFormatter(1))

@@ -39,10 +39,11 @@ def learning_curve(results: Results) -> Plot | None:
     numbers = _with_paper(panel, rows, paper.CURVE, "known")
     accuracy_against(panel, _KNOWN, numbers["known"])
     panel.legend(frameon=False, loc="upper left")
+    trials = " to ".join(dict.fromkeys(f"{n:,.0f}" for n in rows["trials"].agg(["min", "max"])))
     bands = " Bands and bars are 95% intervals." if rows["low"].notna().any() else ""
     caption = (
         f"Choosing between two unfamiliar candidates ({condition_of(rows)}; "
-        f"{rows['n_words'].iloc[0]:,.0f} words, up to {rows['trials'].max():,.0f} trials a point). "
+        f"{rows['n_words'].iloc[0]:,.0f} words, {trials} trials a point). "
         f"The dotted line is chance.{bands} Open marks are the paper's, on other data. Compare its "
         "figure 6."
     )
@@ -89,7 +90,7 @@ def components(results: Results) -> Plot | None:
     for part in CONDITION:
         alike = groups(rows, [*(key for key in CONDITION if key != part), "word_digest"])
         if several := [own for own in alike if own[part].nunique() > 1]:
-            chosen = [groups(own, "method")[0] for own in groups(several[0], part)]
+            chosen = [groups(own, "standard")[0] for own in groups(several[0], part)]
             varied[part] = sorted(chosen, key=lambda own: -own["accuracy"].max())
     if not varied:
         return None

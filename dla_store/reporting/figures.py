@@ -24,7 +24,7 @@ FIGURES: dict[str, tuple[str, Callable[[Results], Plot | None], str]] = {
     "controls": ("Controls", analyses.controls, "evaluate --rivals-from same-category"),
     "matching": ("Matching: another protocol", curves.matching, "evaluate --algorithm matching"),
     "rank": ("Naming in an open vocabulary", analyses.rank, "rank"),
-    "layers": ("Layer by layer", layers.layers, "permute --features NAME@all"),
+    "layers": ("Layer by layer", layers.layers, "evaluate --features NAME@all"),
     "alignment": ("Alignment", analyses.alignment, "align"),
     "agreement": ("Agreement with people", analyses.agreement, "agree"),
     "encodings": ("How photos are described", pictures.encodings, "ingest --images"),

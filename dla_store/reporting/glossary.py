@@ -21,7 +21,7 @@ REFERENCES = {
     "Lowe, 2004": "Lowe DG (2004). Distinctive image features from scale-invariant keypoints. "
     "International Journal of Computer Vision 60: 91–110.",
     "Needleman and Wunsch, 1970": "Needleman SB, Wunsch CD (1970). A general method applicable to "
-    "the search for similarities in the amino acid sequence of two proteins. Journal of Molecular "
+    "search for similarities in amino acid sequence of two proteins. Journal of Molecular "
     "Biology 48: 443.",
     "Patwardhan and Pedersen, 2006": "Patwardhan S, Pedersen T (2006). Using WordNet-based context "
     "vectors to estimate the semantic relatedness of concepts. EACL 2006 Workshop Making Sense of "
@@ -37,8 +37,8 @@ _MEANINGS = {
     "measure": {
         "dst": "distributional distance: one minus the correlation of two words' COALS vectors "
         "(Rohde et al., 2009), which count {contexts:,} context words within four places",
-        "svd": "the cosine distance of COALS vectors (Rohde et al., 2009) reduced to at most 800 "
-        "dimensions",
+        "svd": "one minus the correlation of COALS vectors (Rohde et al., 2009) that were reduced "
+        "to at most 800 dimensions",
         "pth": "the number of steps between two nouns in WordNet's hierarchy (Fellbaum, 1998)",
         "jcs": "the Jiang-Conrath distance in WordNet (Fellbaum, 1998; Pedersen et al., 2004), "
         "with one added to each sense's count",
@@ -64,7 +64,7 @@ _MEANINGS = {
         "farthest in the other domain (Griffin et al., 2013)",
         "ridge": "a learner that relates the two domains by kernel ridge regression on the known "
         "pairs",
-        "matching": "a learner of another protocol than the original: it also sees the words and "
+        "matching": "a learner of another protocol than the paper's: it also sees the words and "
         "appearances whose pairing it was not told, and seeks the assignment that fits best",
     },
 }
@@ -78,9 +78,13 @@ def meaning(store: Store, kind: str, name: str) -> str:
     if name in _MEANINGS[kind]:
         sizes = store.open(dataset).sizes if dataset in store else {}
         return _MEANINGS[kind][name].format(**facts | {"contexts": sizes.get("context", 0)})
-    what = "word" if kind == "measure" else "photo"
+    vectors = "the cosine distance of " + (
+        "word vectors, centred and scaled in each dimension,"
+        if kind == "measure"
+        else "photo vectors"
+    )
     if not (model := facts.get("text_encoder") or facts.get("encoder")):
-        return f"the cosine distance of supplied {what} vectors"
+        return f"{vectors} from a supplied file"
     details = {
         "layer {}": name.partition("@")[2],
         "revision {:.8}": facts.get("revision"),
@@ -90,4 +94,4 @@ def meaning(store: Store, kind: str, name: str) -> str:
         "{}": facts.get("precision"),
     }
     given = "; ".join(form.format(value) for form, value in details.items() if value)
-    return f"the cosine distance of {what} vectors from {brief(model)}{given and f' ({given})'}"
+    return f"{vectors} from {brief(model)}{given and f' ({given})'}"

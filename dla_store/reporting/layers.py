@@ -57,7 +57,7 @@ def _best_layer(results: Results, side: str, rows: pd.DataFrame) -> str:
     wanted = labels | {key: [first[key]] for key in ("word_digest", "control", "known", "rivals")}
     if len(tests):
         tests = tests[tests[list(wanted)].isin(wanted).all(axis=1)]
-        tests = tests.assign(draws=tests["result"].map(results.paired))
+        tests = tests.assign(draws=tests["result"].map(results.draws))
     for own in groups(tests, "draws"):
         if set(saved := own.drop_duplicates(side).set_index(side)["result"].to_dict()) == {*names}:
             corrected = allowing_for_choice(
@@ -69,8 +69,7 @@ def _best_layer(results: Results, side: str, rows: pd.DataFrame) -> str:
                 f"The best is {best}: against chance, {' and '.join(found)}, allowing for the "
                 f"choice among {len(names)} layers."
             )
-    asked = {key: first["encoder" if key == side else key] for key in CONDITION}
-    options = " ".join(f"--{key} {name}" for key, name in asked.items())
+    options = " ".join(f"--{key} {','.join(own)}" for key, own in labels.items())
     return (
         f"The highest is {best}. For a test that allows for this choice, run `dla-store permute "
         f"STORE {options} --known {first['known']:.0f}`."

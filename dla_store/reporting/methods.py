@@ -5,9 +5,14 @@ from collections.abc import Collection, Iterator
 from importlib.metadata import version
 
 from dla_store.core.conditions import CONDITION, METHOD, parts_of
+from dla_store.core.resampling.statistics import (
+    MOST_WORDS_UNGROUPED,
+    WORDS_A_GROUP,
+    WORDS_A_GROUP_IN_A_HALF,
+)
 from dla_store.labels import printable
 from dla_store.reporting.glossary import REFERENCES, meaning
-from dla_store.reporting.results import Results, Settings
+from dla_store.reporting.results import HALVES, Results, Settings
 from dla_store.reporting.sections import brief
 from dla_store.store.reader import Store
 
@@ -25,15 +30,19 @@ _ANALYSES = {
     "permute": "Accuracy was tested against {permutations} shuffles of which appearance goes with "
     "which word (one-sided).",
     "breakdown": "Categories and depths of five or more words were tested against {permutations} "
-    "shuffles, with Holm's correction. Their intervals come from {replicates} resamplings of "
-    "the words.",
+    "shuffles, with Holm's correction. Their intervals come from {replicates} {draws}.",
+    "grouped": f"A shuffle or half of over {MOST_WORDS_UNGROUPED} words was scored on the pairs "
+    f"within random groups: of about {WORDS_A_GROUP} for a shuffle and for the true pairing that it "
+    f"tests, and of about {WORDS_A_GROUP_IN_A_HALF} for a half.",
     "curriculum": "The best {size} words to learn first were chosen from {candidates} random sets "
     "on half of the test words, and checked on the other half.",
+    "matching": "The curve of matching stops at half the words, and its trials share their sets of "
+    "known words.",
     "sweep": "Each smaller amount of data was sampled {repeats} times.",
     "rank": "For naming in an open vocabulary, the words were held out in up to {n_folds} folds, "
     "and each was ranked among its fold and up to {among} of the commonest other words.",
     "align": "The alignment of the two kinds of distance was tested against {permutations} "
-    "shuffles, with intervals from {replicates} resamplings of the words.",
+    "shuffles, with intervals from {replicates} {draws}.",
     "agree": "Agreement with people is Spearman's correlation for ratings, and the share of odd "
     "ones out predicted for triplets, with intervals from {replicates} resamplings of the items.",
 }
@@ -94,6 +103,8 @@ def _data(store: Store) -> Iterator[str]:
             "words' appearances is the mean, both ways, of each photo's distance to the other "
             "word's nearest photo, corrected for unequal numbers of photos."
         )
+    if "taxonomy" in store:
+        yield "Categories and depths that the word list lacked came from WordNet (Fellbaum, 1998)."
 
 
 def _analyses(shown: list[Settings]) -> Iterator[str]:
@@ -110,12 +121,11 @@ def _analyses(shown: list[Settings]) -> Iterator[str]:
             "wider margin, and the other learners join them in one kernel."
         )
     for command, text in _ANALYSES.items():
-        if own := [
-            s
-            for s in shown
-            if ("halves" if s.get("resample") == ["halves"] else s["command"]) == command
-        ]:
-            yield text.format(**{key: every(key, own) for key in re.findall(r"{(\w+)}", text)})
+        if own := [settings for settings in shown if command in _topics(settings)]:
+            values = {key: every(key, own) for key in re.findall(r"{(\w+)}", text)}
+            are_halves = all("method" in settings for settings in own)
+            draws = "splits of the words into halves" if are_halves else "resamplings of the words"
+            yield text.format(**values | {"draws": draws})
     if shown:
         yield f"The random seed was {every('seed', shown)}."
     if old := sorted({own["command"] for own in shown if own.get("method", [1])[0] < METHOD}):
@@ -123,6 +133,13 @@ def _analyses(shown: list[Settings]) -> Iterator[str]:
             f"Some results ({', '.join(old)}) were saved by an earlier method, which may differ "
             "from this description. Run those commands again before publishing."
         )
+
+
+def _topics(settings: Settings) -> list[str]:
+    command = "halves" if settings.get("resample") == HALVES else settings["command"]
+    is_large = "method" in settings and settings.get("n_words", 0) > MOST_WORDS_UNGROUPED
+    is_grouped = is_large and command in ("halves", "permute", "breakdown")
+    return [command, settings.get("algorithm", ""), "grouped" * is_grouped]
 
 
 def as_markdown(sections: dict[str, dict[str, list[str]]]) -> bytes:

@@ -18,7 +18,7 @@ from dla_store.stored.study import named, studying
 
 _INDEX = "index.json"
 # Raise this when the same results come to give another report.
-_LAYOUT = 2
+_LAYOUT = 3
 
 
 def report(locations: Sequence[Location], settings: Report) -> xr.DataArray:

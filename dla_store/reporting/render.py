@@ -82,7 +82,7 @@ def _study(store: Store, files: dict[str, bytes], prefix: str) -> dict[str, Any]
         "parts": parts,
         "lacking": lacking,
         "galleries": words.galleries(results),
-        "differences": differences + sections.agreement_differences(results),
+        "differences": differences + following["alignment"][0][2] + following["agreement"][0][2],
         "glossary": methods.glossary(
             store, [own for n, own in results.settings.items() if n in names]
         ),

@@ -19,16 +19,18 @@ from dla_store.summaries.numbers import condition
 
 PAPERS = {"measure": "dst", "features": "colour+texton", "algorithm": "mirroring"}
 # Results are of one curve if these are equal.
-CURVE = [*CONDITION, "word_digest", "method", "control"]
+CURVE = [*CONDITION, "word_digest", "standard", "control"]
 POINT = ["task", "known", "rivals"]
-PAPERS_BOOTSTRAP = ["images", "trials", "words"]
+HALVES, PAPERS_BOOTSTRAP = ["halves"], ["images", "trials", "words"]
+# With fewer trials than this, a result is a quick try, and never joins a better one's curve.
+FEWEST_TRIALS = 1000
 
 Settings = Mapping[str, Any]
 
 
 def preference(settings: Settings) -> tuple[Any, ...]:
     """A sort key, best first. Only the settings count, never the scores or when they were run."""
-    are_halves = settings.get("resample", ["halves"]) == ["halves"]
+    are_halves = settings.get("resample", HALVES) == HALVES
     usual = {
         "trials": Sweep.model_fields["trials"].default,
         "replicates": SPLITS if are_halves else REPLICATES,
@@ -40,16 +42,21 @@ def preference(settings: Settings) -> tuple[Any, ...]:
     return (
         bool(settings.get("words")),
         settings.get("algorithm") == "matching",
+        _is_quick(settings),
         sum(settings.get(key, name) != name for key, name in PAPERS.items()),
         [-version for version in settings.get("method", [1])],
         -settings.get("n_words", 0),
         settings.get("seed", 0) != 0,
-        [(settings.get(key) or amount) < amount for key, amount in usual.items()],
         not are_halves,
+        [(settings.get(key) or amount) < amount for key, amount in usual.items()],
         -len(settings.get("models", ())),
         [-settings[key] for key in usual if settings.get(key)],
         json.dumps({k: v for k, v in settings.items() if "digest" not in k}, sort_keys=True),
     )
+
+
+def _is_quick(settings: Settings) -> bool:
+    return bool(settings.get("trials", FEWEST_TRIALS) < FEWEST_TRIALS)
 
 
 def _control(settings: Settings) -> str:
@@ -86,7 +93,8 @@ class Results:
     def given(cls, result: xr.Dataset | xr.DataTree) -> Self:
         """Taken apart by condition, as a store keeps it."""
         settings, data = dict[str, Settings](), dict[str, xr.Dataset]()
-        for whole in [n.dataset for n in result.leaves] if hasattr(result, "leaves") else [result]:
+        is_tree = isinstance(result, xr.DataTree)
+        for whole in [node.to_dataset() for node in result.leaves] if is_tree else [result]:
             whole = whole.drop_dims("pair", errors="ignore")
             # A dimension that was selected away has left its label behind.
             keys = [key for key in (*CONDITION, "judgements") if key in whole.coords]
@@ -117,7 +125,7 @@ class Results:
                 for place, (name, own) in enumerate(self.settings.items())
                 if own.get("command") == command
                 # A bootstrap that leaves out a source of noise gives too narrow an interval.
-                and own.get("resample", ["halves"]) in (["halves"], PAPERS_BOOTSTRAP)
+                and own.get("resample", HALVES) in (HALVES, PAPERS_BOOTSTRAP)
                 for row in self._records(name)
             ]
             self._tables[command] = pd.DataFrame(rows)
@@ -127,10 +135,11 @@ class Results:
         own = self.settings[name]
         return {
             "control": _control(own),
-            "word_digest": own.get(
-                "word_digest", own.get("item_digest", own.get("judgements", ""))
-            ),
-            "method": str(own.get("method", "")),
+            "word_digest": own.get("word_digest")
+            or own.get("item_digest")
+            or own.get("judgements", ""),
+            "standard": str([own.get("method"), _is_quick(own)]),
+            "file": own.get("file"),
             "result": name,
         }
 
@@ -163,27 +172,23 @@ class Results:
         curves = [_curve(own) for own in groups(rows, CURVE)]
         return sorted(curves, key=lambda own: any(own["control"]))
 
-    def paired(self, name: str) -> str:
-        """Results have the same draws if this is equal."""
-        own, keys = (
-            self.settings[name],
-            ("seed", "replicates", "permutations", "resample", "trials"),
-        )
-        return str(
-            [own.get("word_digest"), _control(own), own.get("method", [1])[0], *map(own.get, keys)]
-        )
+    def draws(self, name: str) -> str:
+        """Results were resampled with the same draws if this is equal."""
+        own, keys = self.settings[name], ("word_digest", "seed", "replicates", "permutations")
+        more = [own.get("resample"), own.get("trials"), own.get("method", [1])[0], _control(own)]
+        return str([*map(own.get, keys), *more])
 
 
 def _curve(rows: pd.DataFrame) -> pd.DataFrame:
-    """The preferred whole curve. Results that are preferred to it give their own points."""
-
-    def lacks(own: pd.DataFrame) -> tuple[bool, bool]:
+    """The points of the first result that is a whole curve. Without one, every point."""
+    for own in groups(rows, "result"):
         most, known = int(own["known"].max()), set(own["known"])
-        usual = {2**n for n in range(1, most.bit_length())}
-        return not usual <= known or 2 * most + 1 < own["n_words"].max(), len(known) < 2
-
-    lead = min(groups(rows, "result"), key=lacks)
-    rows = rows[rows["preference"] <= lead["preference"].max()]
+        # `matching` and the controls stop short of all the words.
+        if {2**n for n in range(1, most.bit_length())} <= known and 2 * most + 1 >= own[
+            "n_words"
+        ].max():
+            rows = rows[rows["known"].isin(known)]
+            break
     return rows.drop_duplicates(POINT).sort_values(["known", "task"])
 
 
@@ -219,6 +224,8 @@ def condition_of(rows: pd.DataFrame) -> str:
 
 def rows_of(table: pd.DataFrame, *unwanted: str) -> list[records.Record]:
     """A table's records, without the columns that only served to choose them."""
-    table = table.drop(columns=["word_digest", "method", "preference", *unwanted], errors="ignore")
+    table = table.drop(
+        columns=["word_digest", "standard", "preference", *unwanted], errors="ignore"
+    )
     plain = table.dropna(axis=1, how="all").convert_dtypes().astype(object)
     return list(plain.where(plain.notna(), None).to_dict("records"))

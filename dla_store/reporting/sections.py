@@ -1,5 +1,6 @@
 """The report's headline, tables and settings."""
 
+import os
 from collections import defaultdict
 from typing import Any
 
@@ -13,6 +14,7 @@ from dla_store.overview import overview
 from dla_store.reporting import paper
 from dla_store.reporting.results import (
     CURVE,
+    HALVES,
     POINT,
     Results,
     at_most_known,
@@ -37,50 +39,57 @@ _DIFFERENCES = (
 
 def paired_differences(results: Results) -> pd.DataFrame:
     """Between every two conditions whose saved replicates come from the same draws."""
-    rows, found = results.table("bootstrap"), []
-    for own in groups(
-        rows.assign(draws=[results.paired(n) for n in rows.get("result", ())]), "draws"
-    ):
-        own = own.drop_duplicates([*CONDITION, *POINT])
-        varied = [key for key in CONDITION if own[key].nunique() > 1]
-        for point in groups(own, POINT[1:]):
-            sides, first = point.drop_duplicates("result"), point.iloc[0]
-            at = {key: [first[key]] for key in POINT[1:]}
-            joined = combine(
-                [
-                    results.data(name)[["accuracy", "replicates"]].sel(at)
-                    for name in sides["result"]
-                ],
-                {"model": [" ".join(names) for names in sides[varied].to_numpy()]},
-                {
-                    "resample": ",".join(
-                        results.settings[first["result"]].get("resample", ["halves"])
-                    )
-                },
-            )
-            shared = first[[*(k for k in CONDITION if k not in varied), "n_words", "control"]]
-            names = [", ".join(names) for names in sides[list(CONDITION)].to_numpy()]
-            full = dict(zip(joined["model"].values, names, strict=True))
-            found += [
-                row
-                | shared.to_dict()
-                | {"sides": str(sorted(full[row[s]] for s in ("first", "second")))}
-                for row in _differences(joined, "accuracy")
-            ]
-    if not found:
-        return pd.DataFrame()
-    table = pd.DataFrame(found).drop_duplicates(["sides", "n_words", "control", *POINT])
-    return table.assign(
-        protocol=table["sides"].str.contains(", matching'").map({True: records.OTHER_PROTOCOL})
-    )
+    found = []
+    for own in _by_draws(results, "bootstrap"):
+        for point in groups(own.drop_duplicates([*CONDITION, *POINT]), POINT[1:]):
+            at = {key: [point[key].iloc[0]] for key in POINT[1:]}
+            found += _between(results, point, "accuracy", at)
+    keys = ["sides", "n_words", "control", *POINT]
+    return pd.DataFrame(found).drop_duplicates(keys) if found else pd.DataFrame()
+
+
+def alignment_differences(results: Results) -> list[records.Record]:
+    """Between measures, for the same feature."""
+    found = []
+    for own in _by_draws(results, "align"):
+        for score in groups(own, ["features", "score"]):
+            at = {"score": [score["score"].iloc[0]]}
+            found += _between(results, score.drop_duplicates("measure"), "value", at)
+    keys = ["sides", "control", "score"]
+    return rows_of(pd.DataFrame(found).drop_duplicates(keys), "sides") if found else []
 
 
 def agreement_differences(results: Results) -> list[records.Record]:
     return [
-        row | own.iloc[0][["judgements", "n"]].to_dict()
+        row | own.iloc[0][["judgements", "file", "n"]].dropna().to_dict()
         for own in map(preferred, groups(results.table("agree"), "word_digest"))
+        for saved in [results.data(own["result"].iloc[0])]
+        for row in _differences(saved.assign_attrs(resample="items"), "value")
+    ]
+
+
+def _by_draws(results: Results, command: str) -> list[pd.DataFrame]:
+    rows = results.table(command)
+    return groups(rows.assign(draws=list(map(results.draws, rows.get("result", ())))), "draws")
+
+
+def _between(
+    results: Results, rows: pd.DataFrame, value: str, at: dict[str, list[Any]]
+) -> list[records.Record]:
+    """Each side is named by what varies. `sides` names both in full, to tell repeats by."""
+    keys = [key for key in CONDITION if key in rows]
+    varied = [key for key in keys if rows[key].nunique() > 1]
+    rows, first = rows.drop_duplicates("result"), rows.iloc[0]
+    full = {" ".join(row[varied]): " ".join(row[keys]) for _, row in rows.iterrows()}
+    resample = ",".join(results.settings[first["result"]].get("resample", HALVES))
+    saved = [results.data(name)[[value, "replicates"]].sel(at) for name in rows["result"]]
+    shared = first[[*(key for key in keys if key not in varied), "n_words", "control"]].to_dict()
+    if first.get("algorithm") == "matching" and "algorithm" in shared:
+        shared["protocol"] = records.OTHER_PROTOCOL
+    return [
+        row | shared | {"sides": str(sorted([full[row["first"]], full[row["second"]]]))}
         for row in _differences(
-            results.data(own["result"].iloc[0]).assign_attrs(resample="items"), "value"
+            combine(saved, {"model": list(full)}, {"resample": resample}), value
         )
     ]
 
@@ -111,6 +120,7 @@ def tables(
         ],
         "sweeps": [("The best words to learn first", _CURRICULA, rows_of(curricula, "trials"))],
         "matching": [("Against every unknown word", "", rows_of(against_all, "trials"))],
+        "alignment": [("Differences in alignment", "", alignment_differences(results))],
         "agreement": [("Differences in agreement", "", agreement_differences(results))],
     }
 
@@ -146,4 +156,4 @@ def brief(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(brief, value))
     text = redacted(str(value))
-    return text.rpartition("/")[2] if text.startswith("/") else text
+    return os.path.basename(text) if os.path.isabs(text) else text

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 Remark = tuple[str, str]
 KINDS = {"left_out": "omission", "noted": "note"}
 OPENINGS = {"left_out": "Left out of", "noted": "Kept in"}
+_LONGEST = 240  # characters of one example
 
 
 def remark_variables(
@@ -44,7 +45,8 @@ def summarise(remarks: Iterable[Remark], room: int = 110) -> list[str]:
     by_cause = defaultdict(list)
     for name, reason in remarks:
         cause, _, detail = reason.partition(": ")
-        by_cause[cause].append(f"{name} ({detail})" if detail else name)
+        example = f"{name} ({detail})" if detail else name
+        by_cause[cause].append(example[:_LONGEST] + "..." * (len(example) > _LONGEST))
     return [
         f"{cause}: {some(names, max(1, sum(end <= room for end in ends)))}"
         for cause, names in by_cause.items()
