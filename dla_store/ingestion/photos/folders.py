@@ -220,9 +220,11 @@ def _senses(names: list[str], known: Mapping[str, str]) -> dict[str, str]:
             series[numbered[1]][int(numbered[2])] = name
     senses: dict[str, str] = {}
     for stem, members in series.items():
-        count = len(members) + (stem in names or identity(stem) in known)
-        # A listed word's senses may have gaps, as in a part of THINGS.
-        highest = _MOST_SENSES if identity(stem) in known and len(members) > 1 else count
+        is_word = stem in names or identity(stem) in known
+        count = len(members) + is_word
+        # Senses may have gaps, as baton1 and baton4 in a part of THINGS, but mp3 and mp4 are words.
+        may_have_gaps = len(members) > 1 and (is_word or 1 in members)
+        highest = _MOST_SENSES if may_have_gaps else count
         is_short = 1 < count <= _MOST_SENSES and max(members) <= highest
         if is_short and (known or count < len(names)):
             senses |= dict.fromkeys(members.values(), stem)
