@@ -17,7 +17,7 @@ from dla_store.ingestion.files.fetching import FetchError
 from dla_store.ingestion.photos import decode as decoding
 from dla_store.ingestion.photos.decode import UnreadableError, decode
 from dla_store.ingestion.photos.kernels import signature
-from tests.helpers import files_of, library, photo, read, remarks, saved, write
+from tests.helpers import cli, files_of, library, photo, read, remarks, saved, write
 
 WORDS = ("cat", "ice cream", "owl")
 
@@ -277,10 +277,14 @@ def test_masks_and_thumbnails_are_not_photos(tmp_path, photos, derived):
     assert set(remarks(tmp_path / "s.zarr")) == {derived.format(word=w, n=0) for w in words}
 
 
-def test_a_listed_word_s_senses_may_have_gaps(tmp_path):
-    folder = lay_out(tmp_path / "p", "{word}/{n}.png", ["baton1", "baton4", "cat"])
-    words = write(tmp_path / "w.txt", "baton\ncat")
-    assert list(ingested(tmp_path, folder, words=words, homonyms="first").word) == ["baton", "cat"]
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_word_s_senses_may_have_gaps(tmp_path, is_listed):
+    names = ["baton1", "baton4", "bow1", "bow2", "bow3", "mp3", "mp4"]
+    folder, words = lay_out(tmp_path / "p", "{word}/{n}.png", names), ["baton", "bow", "mp3", "mp4"]
+    options = {"words": write(tmp_path / "w.txt", "\n".join(words))} if is_listed else {}
+    with pytest.raises(InputError, match=r"baton \(baton1, baton4\), bow \(bow1, bow2, bow3\)\."):
+        ingested(tmp_path, folder, **options)
+    assert list(ingested(tmp_path, folder, homonyms="first", **options).word) == words
 
 
 def test_a_file_server_s_thumbnails_are_not_photos(tmp_path, clean):
@@ -363,6 +367,15 @@ def test_heic_is_read_upright_or_asks_for_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(InputError, match=r"IMG_1\.HEIC.*`heic` extra"):
         ingested(tmp_path, write(tmp_path / "p/cat/IMG_1.HEIC", content.getvalue()).parents[1])
+
+
+def test_damaged_exif_costs_no_photo_and_makes_no_noise(tmp_path):
+    cut_short = b"Exif\0\0II*\0\x08\0\0\0\x05\0"  # it promises five tags
+    content = saved(photo(0), "JPEG", exif=cut_short)
+    with pytest.warns(UserWarning, match="Corrupt EXIF"):
+        assert error(content, photo(0)) < 8
+    folder = write(tmp_path / "p/cat/0.jpg", content).parents[1]
+    assert "Warning" not in cli("ingest", tmp_path / "s.zarr", images=folder, strict=True).stderr
 
 
 def test_reading_and_describing_change_nothing_process_wide():

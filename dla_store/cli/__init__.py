@@ -11,6 +11,7 @@ import signal
 import sys
 import textwrap
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -99,6 +100,7 @@ def _run(
     handler.addFilter(lambda record: as_json or not record.getMessage().startswith("Reliability:"))
     logging.basicConfig(handlers=[handler], level=logging.CRITICAL)
     logging.getLogger("dla_store").setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of EXIF or size, and naming no photo
     arguments = [value for key in positional if (value := values.pop(key)) is not None]
     given = {key: value for key, value in values.items() if value not in (None, ())}
     with _as_messages(), ExitStack() as stack:
