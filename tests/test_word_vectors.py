@@ -53,6 +53,11 @@ def test_forms_of_a_file(tmp_path, name, content):
     assert vectors(write(tmp_path / name, content)) == EXPECTED
 
 
+def test_a_table_s_numbers_are_read_as_a_word_list_s(tmp_path):
+    path = write(tmp_path / "v.csv", 'word,d1,d2\notter,"1,200",\u22122.5\ncrab,870,0.5')
+    assert vectors(path) == {"otter": [1200, -2.5], "crab": [870, 0.5]}
+
+
 def test_the_exact_spelling_wins(tmp_path):
     path = write(tmp_path / "v.txt", "Ice_Cream 1 1\nice-cream 2 2\nice_cream 3 3\nParis 4 4")
     assert vectors(path, ["ice cream"]) == {"ice cream": [3, 3], "paris": [4, 4]}

@@ -185,7 +185,8 @@ def _table(file: File, header: list[str], positions: Mapping[str, int], rows: li
         if any(cells[len(header) :]):
             raise InputError(
                 f"{file}, row {number}, has more cells than the {'header' if names else 'first'}. "
-                "Put quotes round a cell that holds the separator."
+                "Put quotes round a cell that holds the separator"
+                + ("." if names else ", and remove any title.")
             )
     columns = {
         name: [cells[position] if position < len(cells) else "" for _, cells in rows]

@@ -1,7 +1,7 @@
 """Files of word vectors: word2vec text or binary, GloVe, fastText's .vec, .npy, or a table."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, takewhile
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from dla_store.errors import InputError
 from dla_store.ingestion.files.archives import expand
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import is_there, one_file
-from dla_store.ingestion.tables.numbers import is_number
+from dla_store.ingestion.tables.numbers import is_number, read_numbers
 from dla_store.ingestion.tables.reader import find_table, headless_table
 from dla_store.ingestion.tables.rows import SPREADSHEETS, likeliest_split, read_text
 from dla_store.labels import column_name
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     """A word and its vector. Most entries are never wanted, so numbers may still be text."""
 
     spelling: str
-    values: bytes | Sequence[str] | np.ndarray
+    values: bytes | np.ndarray
     unit: str  # what `number` counts: lines, rows or entries
     number: int
 
@@ -150,25 +150,26 @@ def _table(file: File) -> Iterator[Entry]:
     first = next((row.cells for row in likeliest_split(file).head), [])
     is_data = any(map(is_number, first[1:])) and not _naming(first)
     table = (None if is_data else find_table(file, ["word"], _naming)) or headless_table(file)
-    if len(table.columns) < 3:
+    words = table.columns.pop("word" if table.header else next(iter(table.columns), ""), [])
+    dimensions = [name for name, cells in table.columns.items() if any(map(is_number, cells))]
+    if len(dimensions) < 2:
         raise InputError(f"{file} holds no word vectors. Give a word and its numbers in each row.")
-    words = table.columns.pop("word" if table.header else next(iter(table.columns)))
-    dimensions = [cells for cells in table.columns.values() if any(map(is_number, cells))]
-    for number, word, *cells in zip(table.row_numbers, words, *dimensions, strict=True):
-        yield Entry(word, [cell.replace(",", ".") for cell in cells], "row", number)
+    rows = np.column_stack([read_numbers(table, name) for name in dimensions])
+    for number, word, row in zip(table.row_numbers, words, rows, strict=True):
+        yield Entry(word, row, "row", number)
 
 
 def _naming(cells: list[str]) -> dict[str, int]:
     """The columns, if this row is a header. R's and pandas's leave that of the words empty."""
     names = list(map(column_name, cells))
-    dimensions = {f"{position}": position for position, name in enumerate(names) if name}
+    dimensions = {str(position + 1): position for position, name in enumerate(names) if name}
     word = next((names.index(name) for name in (*_WORD_HEADERS, "") if name in names), None)
-    dimensions.pop(str(word), None)
+    dimensions = {key: position for key, position in dimensions.items() if position != word}
     labels = [cells[position] for position in dimensions.values()]
     numbered = [list(map(str, range(start, start + len(labels)))) for start in (0, 1)]
     is_header = len(labels) > 1 and (labels in numbered or not any(map(is_number, labels)))
     if word is None and is_header and labels not in numbered:
-        word = dimensions.pop("0")
+        word = dimensions.pop("1")
     # Beside d1, d2 and d3, a column such as `frequency` is no dimension.
     series = {key: at for key, at in dimensions.items() if names[at][-1].isdigit()}
     dimensions = series if len(series) > 1 else dimensions
