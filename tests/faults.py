@@ -1,6 +1,7 @@
 """Damages stores, and kills and suspends commands, for the tests and the benchmarks."""
 
 import itertools
+import logging
 import multiprocessing
 import os
 import signal
@@ -107,6 +108,7 @@ def is_suspended(process):
 
 def _run(environment, verb, store, options, harm, after, naming):
     os.environ.update(environment)
+    logging.disable()
     lock.LEASE_SECONDS, changes = LEASE_SECONDS, itertools.count()
 
     def harmed(change):

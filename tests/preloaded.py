@@ -13,6 +13,7 @@ _rng = np.random.default_rng(0)
 _study = dla_store.Study(
     list("abcdefghijklmnop"),
     word_vectors={"dst": _rng.random((16, 9))},
+    columns={"category": ["a", "b"] * 8},
     photo_histograms={name: _rng.dirichlet([1] * 5, (16, 3)) for name in ("colour", "texton")},
 )
 with dask.config.set(scheduler="sync"):  # a process that has threads must not fork

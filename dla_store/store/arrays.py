@@ -179,7 +179,8 @@ def open_dataset(
     """The dataset with only its labels read. `files` holds it, if it is not in the store yet."""
     arrays = members_of(node)
     files = _small_files(source, arrays) if files is None else files
-    variables, coordinates = {}, set()
+    variables, overall = {}, dict(node["attributes"])
+    coordinates = set(overall.pop("coordinates", "").split())
     for key, array in arrays.items():
         held = {f.partition("/")[2]: own for f, own in files.items() if f.startswith(f"{key}/c")}
         dimensions, attributes = array.get("dimension_names") or (), dict(array["attributes"])
@@ -187,7 +188,7 @@ def open_dataset(
         lazy = indexing.LazilyIndexedArray(StoredArray(source, key, array, held))
         preferred = dict(zip(dimensions, chunks.file_shape(array), strict=True))
         variables[key] = xr.Variable(dimensions, lazy, attributes, {"preferred_chunks": preferred})
-    return xr.Dataset(variables, attrs=node["attributes"]).set_coords(sorted(coordinates))
+    return xr.Dataset(variables, attrs=overall).set_coords(sorted(coordinates))
 
 
 def _small_files(source: Source, arrays: Mapping[str, Node]) -> dict[str, bytes]:

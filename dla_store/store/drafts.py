@@ -93,6 +93,11 @@ def _node(name: str, dataset: xr.Dataset, attributes: Mapping[str, Any]) -> Node
         # xarray tells the other coordinates by their names.
         coordinates = [str(c) for c in dataset[key].coords if c not in dataset.dims and c != key]
         arrays[str(key)] = chunks.describe(variable, declared.get(str(key)), coordinates)
+    named = {
+        n for array in arrays.values() for n in array["attributes"].get("coordinates", "").split()
+    }
+    if others := [str(c) for c in dataset.coords if c not in dataset.dims and c not in named]:
+        attributes = {**attributes, "coordinates": " ".join(others)}
     return json.loads(json.dumps(group_node(attributes, arrays)))
 
 
