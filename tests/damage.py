@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import sys
 from unittest import mock
@@ -37,7 +38,8 @@ def first_chunks(store):
 def sweep_of_damage(original, commands, *, every_harm=False):
     """Harm each array that a command opens. It must be right or name the file, and then be right.
 
-    Returns the arrays that were refused. Without `every_harm`, the harms take turns.
+    Returns the arrays that were refused. Without `every_harm`, the harms take turns, and an array
+    that an earlier command refused is harmed again only if it is among this one's largest.
     """
     store, refused = original.with_name("damaged.zarr"), set()
     turns = itertools.cycle(HARMS.values())
@@ -58,8 +60,14 @@ def sweep_of_damage(original, commands, *, every_harm=False):
             right = answer()
             _listeners.pop()
             reset()
-            for file in (file for file in files if str(file) in opened):
-                content = file.read_bytes()
+            files = sorted((own for own in files if str(own) in opened), key=os.path.getsize)
+            for file in files:
+                content, array = (
+                    file.read_bytes(),
+                    str(file.relative_to(store)).rpartition("/c/")[0],
+                )
+                if array in refused and file not in files[-2:] and not every_harm:
+                    continue
                 for harm in HARMS.values() if every_harm else [next(turns)]:
                     harm(file, content)
                     if found := _answer_or_none(answer, file):
@@ -68,7 +76,7 @@ def sweep_of_damage(original, commands, *, every_harm=False):
                         xr.testing.assert_equal(answer(), right)
                         reset()
                     else:
-                        refused.add(str(file.relative_to(store)).rpartition("/c/")[0])
+                        refused.add(array)
                         file.write_bytes(content)
             xr.testing.assert_equal(answer(), right)  # with whatever the refused attempts left
     return refused

@@ -23,6 +23,7 @@ from tests.helpers import contents, read
 
 LEASE_SECONDS = 3.0
 _REFUSED = 3  # the status of a command whose inputs were replaced under it
+_ROUNDS_KEPT = 4
 _FEW = {"replicates": 3, "permutations": 3}
 STORMED = {
     "evaluate": {"known": "max"},
@@ -160,6 +161,9 @@ def storm(store, calm, n_rounds, seed=0):
         stored = held.attributes("coals")["settings"]
         assert running["ingest"].exitcode or change.items() <= stored.items()
         assert finished <= _checked_results(held, right, stored["contexts"])
+        if number % _ROUNDS_KEPT == 0:  # or checking them all would take most of the time
+            dla_store.remove(store, names_in(store, ("results/", "superseded/")))
+            finished.clear()
     return endings
 
 

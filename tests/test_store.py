@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -74,6 +75,13 @@ def test_every_dataset_opens_in_plain_xarray_and_intake(analysed):
         catalog["histograms_colour"].to_dask().load(), read(store, "histograms/colour")
     )
     assert not dla_store.verify(store).sizes["fault"]
+
+
+def test_the_manual_s_example(store, monkeypatch):
+    (code,) = re.findall(r"(?s)```python(.*?)```", (REPOSITORY / "docs/store.md").read_text())
+    monkeypatch.chdir(store.parent)
+    exec(code, names := {})
+    assert names["settings"]["contexts"] >= names["coals"].sizes["context"]
 
 
 def test_separate_calls_give_the_same_store(store, inputs, tmp_path):

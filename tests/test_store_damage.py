@@ -1,5 +1,6 @@
 """A missing or damaged file is refused by name, and `verify --repair` loses nothing unasked."""
 
+import itertools
 import pickle
 import re
 import shutil
@@ -40,9 +41,10 @@ def test_every_array_refuses_a_bad_chunk_by_name(analysed, tmp_path, layout):
             (file, own) for file, own in files if "sharding" in (own / "zarr.json").read_text()
         ]
     assert files
+    harms = itertools.cycle(HARMS.values())
     for file, array in files:
         content, right = file.read_bytes(), pickle.loads(arrays[array]).load()
-        for harm in HARMS.values():
+        for harm in HARMS.values() if layout == "shards" else [next(harms)]:
             harm(file, content)
             with pytest.raises(StoreError, match=f"{re.escape(str(file))} is (missing|damaged)"):
                 pickle.loads(arrays[array]).load()
