@@ -6,10 +6,8 @@ import io
 import json
 import logging
 import os
-import shutil
 import signal
 import sys
-import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
@@ -21,6 +19,7 @@ import click
 
 from dla_store import settings
 from dla_store.cli.options import options_of
+from dla_store.cli.wrapping import wrapped
 from dla_store.errors import InputError
 from dla_store.labels import printable
 from dla_store.urls import redacted
@@ -37,11 +36,7 @@ class _Notices(logging.Formatter):
 def _notice(text: str) -> str:
     """Wrapped for a terminal. In a log file, each stays one line that can be searched for."""
     text = printable(redacted(text))
-    if not sys.stderr.isatty():
-        return text
-    whole = {"break_long_words": False, "break_on_hyphens": False}
-    width = min(shutil.get_terminal_size().columns, 100)
-    return textwrap.fill(text, width, subsequent_indent="  ", **whole)
+    return wrapped(text, later_indent="  ") if sys.stderr.isatty() else text
 
 
 class _InWorkingOrder(click.Group):

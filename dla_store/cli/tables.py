@@ -1,7 +1,5 @@
 """Prints a result for people to read: the finding, a few rows, and where the rest is."""
 
-import shutil
-import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -11,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from dla_store.cli.wrapping import wrapped
 from dla_store.labels import printable
 from dla_store.records import Record
 from dla_store.store.remarks import OPENINGS, summarise
@@ -32,13 +31,13 @@ def show(verb: str, rows: Sequence[Record], attributes: Mapping[str, Any]) -> No
     if verb == "verify" and not rows:
         print("Every dataset is whole and up to date.")
     found = tables(rows, short=True)
-    parts = [_wrapped(finding(verb, rows, attributes)), *map(_drawn, found)]
+    parts = [wrapped(finding(verb, rows, attributes)), *map(_drawn, found)]
     if omitted := sum(table.n_omitted for table in found):
         parts.append(f"{omitted:,} more rows are not shown. {_EVERY_ROW}")
     if verb == "info" and remarks:
         for (kind, dataset), own in groupby(remarks, lambda row: (row["kind"], row["dataset"])):
             causes = summarise(((row["item"], row["reason"]) for row in own), 400)
-            lines = [_wrapped(line, "  ") for line in causes]
+            lines = [wrapped(line, "  ", "    ") for line in causes]
             parts.append("\n".join([f"{OPENINGS[kind]} {printable(dataset)}", *lines]))
         parts.append(_EVERY_ROW)
     if any(parts):
@@ -54,14 +53,6 @@ def _sizes(row: Record) -> Record:
     return {"dataset": row["dataset"], "sizes": sizes}
 
 
-def _wrapped(text: str, indent: str = "") -> str:
-    width = min(shutil.get_terminal_size((100, 0)).columns, 100)
-    whole = {"break_long_words": False, "break_on_hyphens": False}
-    return textwrap.fill(
-        printable(text), width, initial_indent=indent, subsequent_indent=2 * indent, **whole
-    )
-
-
 def _drawn(table: Table) -> str:
     console = Console(highlight=False)
     console = console if console.is_terminal else Console(highlight=False, width=500)
@@ -72,5 +63,5 @@ def _drawn(table: Table) -> str:
         grid.add_row(*map(Text, row))
     with console.capture() as drawn:
         console.print(*[Text(table.title, "bold")] * bool(table.title), grid)
-    lines = [*map(str.rstrip, drawn.get().splitlines()), _wrapped(table.note)]
+    lines = [*map(str.rstrip, drawn.get().splitlines()), wrapped(table.note)]
     return "\n".join(filter(None, lines))

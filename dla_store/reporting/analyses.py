@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from dla_store.core.analyses.breakdown import FEWEST_IN_A_GROUP
 from dla_store.core.conditions import CONDITION
@@ -26,6 +26,7 @@ from dla_store.reporting.style import (
     literal,
     look,
     panels,
+    percent,
     title,
 )
 from dla_store.summaries.numbers import p_value, shown
@@ -52,7 +53,7 @@ def categories_and_depths(results: Results) -> Plot | None:
         panel.axvline(1 / (own["rivals"].iloc[0] + 1), color="grey", linestyle=":")
         panel.axvline(overall, color=COLOURS[1], linestyle="--")
         panel.set(xlabel="Mean score", ylabel=f"{by.capitalize()} (words)")
-        panel.xaxis.set_major_formatter(PercentFormatter(1))
+        panel.xaxis.set_major_formatter(percent)
     caption = (
         f"Words' scores, with 95% intervals ({condition_of(rows)}). The dashed line is the overall "
         "mean and the dotted line chance. * is above chance, and ▲ or ▼ differs from the overall "
@@ -96,7 +97,7 @@ def permutation_test(results: Results) -> Plot | None:
     tests = [at_most_known(preferred(own)) for own in groups(rows, "control")]
     if not (tests := sorted(tests, key=lambda own: own["control"].iloc[0])):
         return None
-    figure, axes = panels(len(tests), len(TASKS), 0.3 + 2.3 * len(tests), sharex=True)
+    figure, axes = panels(len(tests), len(TASKS), 0.3 + 2.3 * len(tests), sharex=True, sharey=True)
     for pair, own in zip(axes, tests, strict=True):
         null = results.data(own["result"].iloc[0])["null"]
         for panel, (_, row) in zip(pair, own.iterrows(), strict=True):
@@ -105,7 +106,8 @@ def permutation_test(results: Results) -> Plot | None:
             parts = [row["task"].capitalize(), row["control"], f"p {p_value(row['p_value'])}"]
             title(panel, ", ".join(filter(None, parts)))
             panel.set(xlabel=f"Correct ({condition_of(own.drop(columns='control'))})")
-            panel.xaxis.set_major_formatter(PercentFormatter(1))
+            panel.xaxis.set_major_formatter(percent)
+        pair[0].yaxis.set_major_locator(MaxNLocator(5, integer=True))
         pair[0].set_ylabel(f"Of {null.sizes['permutation']:,} shuffles")
     caption = (
         "Accuracy with appearances dealt to words at random (bars), and as it really is (line). "
@@ -130,7 +132,7 @@ def controls(results: Results) -> Plot | None:
     )
     panel.axvline(0.5, color="grey", linestyle=":")
     panel.set_xlabel("Correct")
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    panel.xaxis.set_major_formatter(percent)
     figure.legend(frameon=False, loc="outside upper right", ncols=2)
     named = condition_of(rows.drop(columns="control"))
     return Plot(figure, rows, f"What is left when the trials are restricted ({named}).")
@@ -174,11 +176,11 @@ def agreement(results: Results) -> Plot | None:
         panel.axvline(0 if are_ratings else 1 / 3, color="grey", linestyle=":")
         if pd.notna(first["ceiling"]):
             panel.axvline(first["ceiling"], color=COLOURS[1], linestyle="--")
-        source = f" from {first['file']}" if pd.notna(first["file"]) else ""
+        source = f" from {first['file']}" if first["file"] else ""
         title(panel, f"{first['n']:,.0f} {first['judgements']}{source}")
         panel.set_xlabel("Spearman's correlation" if are_ratings else "Odd ones out predicted")
         if not are_ratings:
-            panel.xaxis.set_major_formatter(PercentFormatter(1))
+            panel.xaxis.set_major_formatter(percent)
     caption = (
         "How well each measure and feature predicts people's judgements, on the items that all of "
         "them cover. The dotted line is chance. A dashed line is the noise ceiling: how well "
@@ -203,7 +205,7 @@ def rank(results: Results) -> Plot | None:
         xscale="log", xlabel="Place of the right word", ylabel="Words at that place or better"
     )
     panel.xaxis.set_major_formatter("{x:,.0f}")
-    panel.yaxis.set_major_formatter(PercentFormatter(1))
+    panel.yaxis.set_major_formatter(percent)
     panel.grid(alpha=0.25)
     panel.legend(frameon=False, loc="lower right", fontsize=9)
     caption = (

@@ -143,7 +143,7 @@ def sweeps(results: Results) -> Plot | None:
         accuracy_against(panel, AMOUNTS[amount].capitalize(), own[amount], chance)
         title(panel, condition_of(own))
     axes[0].set_ylabel("Correct")
-    axes[-1].legend(frameon=False, loc="lower right")
+    axes[-1].legend(frameon=False, loc="upper left")
     caption = (
         "Accuracy with less data, for the same words. Bands are one standard deviation of the "
         "repeats."

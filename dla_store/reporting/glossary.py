@@ -62,8 +62,8 @@ _MEANINGS = {
         "nearest in the other domain (Griffin et al., 2013)",
         "foil": "a learner that picks the candidate farthest from the k known things that are "
         "farthest in the other domain (Griffin et al., 2013)",
-        "ridge": "a learner that relates the two domains by kernel ridge regression on the known "
-        "pairs",
+        "ridge": "a learner that writes a word and an appearance each as a blend of the known "
+        "ones, by ridge regression, and pairs those whose blends have the greatest cosine",
         "matching": "a learner of another protocol than the paper's: it also sees the words and "
         "appearances whose pairing it was not told, and seeks the assignment that fits best",
     },

@@ -32,8 +32,8 @@ _ANALYSES = {
     "breakdown": "Categories and depths of five or more words were tested against {permutations} "
     "shuffles, with Holm's correction. Their intervals come from {replicates} {draws}.",
     "grouped": f"A shuffle or half of over {MOST_WORDS_UNGROUPED} words was scored on the pairs "
-    f"within random groups: of about {WORDS_A_GROUP} for a shuffle and for the true pairing that it "
-    f"tests, and of about {WORDS_A_GROUP_IN_A_HALF} for a half.",
+    f"within random groups: of about {WORDS_A_GROUP} for a shuffle and for the true pairing that "
+    f"it tests, and of about {WORDS_A_GROUP_IN_A_HALF} for a half.",
     "curriculum": "The best {size} words to learn first were chosen from {candidates} random sets "
     "on half of the test words, and checked on the other half.",
     "matching": "The curve of matching stops at half the words, and its trials share their sets of "
@@ -74,7 +74,13 @@ def methods(store: Store, results: Results, names: Collection[str]) -> dict[str,
         f"The data and results were made with dla-store {' and '.join(made_by)}, and reported with "
         f"dla-store {version('dla-store')} ({libraries})."
     )
-    paragraphs = [" ".join(_data(store)), terms, " ".join(_analyses(shown)), software]
+    paragraphs = [
+        " ".join(_data(store)),
+        terms,
+        _trials(shown),
+        " ".join(_analyses(shown)),
+        software,
+    ]
     cited = [work for key, work in REFERENCES.items() if any(key in text for text in paragraphs)]
     return {"paragraphs": list(filter(None, paragraphs)), "references": cited}
 
@@ -96,7 +102,7 @@ def _data(store: Store) -> Iterator[str]:
         )
         each = " to ".join(dict.fromkeys(f"{n:,}" for n in (counts.min(), counts.max())))
         yield (
-            f"The photos ({brief(given.get('images', 'unnamed'))}) were {counts.sum():,} of "
+            f"There were {counts.sum():,} photos ({brief(given.get('images', 'unnamed'))}) of "
             f"{len(counts):,} words, {each} a word, with duplicates "
             f"{'kept' if own['keep_duplicates'] else 'dropped'}. Histograms were compared by one "
             "minus their Bhattacharyya coefficient (Aherne et al., 1998). The distance between two "
@@ -107,27 +113,33 @@ def _data(store: Store) -> Iterator[str]:
         yield "Categories and depths that the word list lacked came from WordNet (Fellbaum, 1998)."
 
 
-def _analyses(shown: list[Settings]) -> Iterator[str]:
-    def every(key: str, among: list[Settings]) -> str:
-        return " or ".join(f"{n:,}" for n in sorted({own[key] for own in among if key in own}))
+def _every(key: str, among: list[Settings]) -> str:
+    values = [f"{n:,}" for n in sorted({own[key] for own in among if key in own})]
+    return f"{values[0]} to {values[-1]}" if len(values) > 2 else " or ".join(values)
 
-    if with_trials := [own for own in shown if "trials" in own]:
-        yield (
-            f"Trials drew on the {every('n_words', with_trials)} words that had both distances and "
-            "photos. A trial drew a correct word, its rivals and the known words without "
-            "replacement. In identification the learner chose among the candidates' appearances, "
-            "given the word; in naming, among their words, given the appearance. Ties shared the "
-            "credit. With names joined by +, mirroring, proxy and foil follow whichever has the "
-            "wider margin, and the other learners join them in one kernel."
-        )
+
+def _trials(shown: list[Settings]) -> str:
+    if not (sizes := _every("n_words", [own for own in shown if "trials" in own])):
+        return ""
+    return (
+        f"Trials drew on the {sizes} words that had both distances and photos. A trial drew a "
+        "correct word, its rivals and the known words without replacement. In identification the "
+        "learner chose among the candidates' appearances, given the word; in naming, among their "
+        "words, given the appearance. Ties shared the credit. With names joined by +, mirroring, "
+        "proxy and foil follow whichever has the widest margin, and the other learners join them "
+        "in one kernel."
+    )
+
+
+def _analyses(shown: list[Settings]) -> Iterator[str]:
     for command, text in _ANALYSES.items():
         if own := [settings for settings in shown if command in _topics(settings)]:
-            values = {key: every(key, own) for key in re.findall(r"{(\w+)}", text)}
+            values = {key: _every(key, own) for key in re.findall(r"{(\w+)}", text)}
             are_halves = all("method" in settings for settings in own)
             draws = "splits of the words into halves" if are_halves else "resamplings of the words"
             yield text.format(**values | {"draws": draws})
     if shown:
-        yield f"The random seed was {every('seed', shown)}."
+        yield f"The random seed was {_every('seed', shown)}."
     if old := sorted({own["command"] for own in shown if own.get("method", [1])[0] < METHOD}):
         yield (
             f"Some results ({', '.join(old)}) were saved by an earlier method, which may differ "

@@ -76,7 +76,10 @@ def encodings(results: Results) -> Plot | None:
 
 def example_trials(results: Results) -> Plot | None:
     """A right answer and a wrong one, drawn at random, by the paper's own system."""
-    store, condition = results.store, Condition(**PAPERS)
+    store, condition = (
+        results.store,
+        Condition(PAPERS["measure"], PAPERS["features"], PAPERS["algorithm"]),
+    )
     datasets = ["word_distance/dst", "appearance/colour", "appearance/texton"]
     if store is None or not all(dataset in store for dataset in datasets):
         return None

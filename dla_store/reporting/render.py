@@ -16,6 +16,7 @@ from dla_store.records import Record, as_csv
 from dla_store.reporting import methods, sections, words
 from dla_store.reporting.figures import FIGURES, draw
 from dla_store.reporting.results import Results, rows_of
+from dla_store.reporting.sections import Part
 from dla_store.store.reader import Store
 from dla_store.summaries import numbers
 from dla_store.summaries.notebook import as_html
@@ -62,29 +63,30 @@ def render(
 
 def _study(store: Store, files: dict[str, bytes], prefix: str) -> dict[str, Any]:
     """What the page says of one store. Its figures are added to `files`."""
-    results = Results.saved(store)
-    paired, parts, lacking = sections.paired_differences(results), [], []
-    following = sections.tables(results, paired)
-    shown = [row for own in following.values() for *_, rows in own for row in rows]
+    results, parts, lacking = Results.saved(store), list[Part](), []
+    paired = sections.paired_differences(results)
+    following, headline = sections.tables(results, paired), sections.headline(results)
+    shown = list(headline)
     for key, (title, _, command) in FIGURES.items():
         if plot := draw(key, results):
-            stem, shown = prefix + key, shown + (rows := rows_of(plot.numbers))
-            files |= {f"{stem}.{kind}": _saved(plot.figure, kind) for kind in ("svg", "png")}
-            files[f"{stem}.csv"] = as_csv(rows)
-            parts.append((title, files[f"{stem}.svg"], plot.caption, plot.table))
+            shown += (rows := rows_of(plot.numbers))
+            own = _as_files(plot.figure) | {"csv": as_csv(rows)}
+            files |= {f"{prefix}{key}.{kind}": content for kind, content in own.items()}
+            parts.append(Part(title, plot.caption, plot.table, own["svg"]))
         else:
             lacking.append((title, command))
-        parts += [(title, None, note, rows) for title, note, rows in following.get(key, ()) if rows]
-    headline, differences = sections.headline(results), rows_of(paired, "sides")
-    names = {row.get(key) for row in shown + headline for key in ("result", "interval_from")}
+        parts += [part for part in following.get(key, ()) if part.rows]
+    shown += [row for part in parts for row in part.rows]
+    names = {row[key] for row in shown for key in ("result", "interval_from") if row.get(key)}
+    others = [row for key in ("alignment", "agreement") for row in following[key][0].rows]
     return {
         "headline": headline,
         "parts": parts,
         "lacking": lacking,
         "galleries": words.galleries(results),
-        "differences": differences + following["alignment"][0][2] + following["agreement"][0][2],
+        "differences": rows_of(paired, "sides") + others,
         "glossary": methods.glossary(
-            store, [own for n, own in results.settings.items() if n in names]
+            store, [results.settings[n] for n in results.settings if n in names]
         ),
         "methods": methods.methods(store, results, names),
         "shown": names,
@@ -92,10 +94,13 @@ def _study(store: Store, files: dict[str, bytes], prefix: str) -> dict[str, Any]
     }
 
 
-def _saved(figure: Figure, kind: str) -> bytes:
+def _as_files(figure: Figure) -> dict[str, bytes]:
     """An SVG keeps its text as text, so that it can be edited."""
-    content = io.BytesIO()
+    files = {}
     with warnings.catch_warnings(), matplotlib.rc_context({"svg.fonttype": "none"}):
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # it is drawn as a box
-        figure.savefig(content, format=kind, dpi=200)
-    return content.getvalue()
+        for kind in ("svg", "png"):
+            figure.savefig(content := io.BytesIO(), format=kind, dpi=200)
+            figure.set_layout_engine(None)  # laying out takes most of the time, and once will do
+            files[kind] = content.getvalue()
+    return files

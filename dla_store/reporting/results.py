@@ -139,7 +139,7 @@ class Results:
             or own.get("item_digest")
             or own.get("judgements", ""),
             "standard": str([own.get("method"), _is_quick(own)]),
-            "file": own.get("file"),
+            **({"file": own.get("file", "")} if own["command"] == "agree" else {}),
             "result": name,
         }
 
@@ -161,9 +161,18 @@ class Results:
         rows = rows.sort_values("preference", kind="stable")
         if found[1].empty:
             return rows.assign(low=float("nan"), high=float("nan"))
-        intervals = found[1].dropna(subset="low").drop_duplicates([*CURVE, *POINT])
-        intervals = intervals[[*CURVE, *POINT, "low", "high", "result"]]
-        return rows.merge(intervals.rename(columns={"result": "interval_from"}), "left")
+        own = found[1].dropna(subset="low")
+        # One curve's intervals are all of one kind.
+        kind = own["result"].map(lambda name: str(self.settings[name].get("resample")))
+        own = own[kind == kind.groupby([own[key] for key in CURVE]).transform("first")]
+        own = own.drop_duplicates([*CURVE, *POINT])
+        own = own[[*CURVE, *POINT, "low", "high"]].assign(
+            interval_from=own["result"], centre=own["accuracy"]
+        )
+        rows = rows.merge(own, "left")
+        # Another result may have run more trials, and the interval goes round its estimate.
+        shift = rows["accuracy"] - rows.pop("centre")
+        return rows.assign(**{end: (rows[end] + shift).clip(0, 1) for end in ("low", "high")})
 
     @cached_property
     def curves(self) -> list[pd.DataFrame]:

@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
@@ -31,10 +32,20 @@ _CURRICULA = (
     "The best of many sets is flattered by luck, so the score on other words is the fair one. The "
     f"paper's best was {paper.BEST_QUADRUPLE}."
 )
+_ALL_RIVALS = "Every word that is not known is a rival, so chance is one in their number."
 _DIFFERENCES = (
     "Both sides are scored on the same words and draws, so an interval that leaves out zero shows "
     "a difference even where the two accuracies' own intervals overlap."
 )
+
+
+class Part(NamedTuple):
+    """A section of the page."""
+
+    title: str
+    text: str
+    rows: Sequence[records.Record]
+    svg: bytes = b""
 
 
 def paired_differences(results: Results) -> pd.DataFrame:
@@ -61,7 +72,7 @@ def alignment_differences(results: Results) -> list[records.Record]:
 
 def agreement_differences(results: Results) -> list[records.Record]:
     return [
-        row | own.iloc[0][["judgements", "file", "n"]].dropna().to_dict()
+        row | own.iloc[0][["judgements", "file", "n"]].to_dict()
         for own in map(preferred, groups(results.table("agree"), "word_digest"))
         for saved in [results.data(own["result"].iloc[0])]
         for row in _differences(saved.assign_attrs(resample="items"), "value")
@@ -98,10 +109,8 @@ def _differences(result: xr.Dataset, value: str) -> list[records.Record]:
     return records.differences(result.merge(differences(result, ["model"], value)))
 
 
-def tables(
-    results: Results, paired: pd.DataFrame
-) -> dict[str, list[tuple[str, str, list[records.Record]]]]:
-    """Each table's title, note and records, by the figure that it follows."""
+def tables(results: Results, paired: pd.DataFrame) -> dict[str, list[Part]]:
+    """The tables that stand alone, by the figure that they follow."""
     rows = results.accuracies
     ends = [at_most_known(own) for own in results.curves if not any(own["control"])]
     ends.sort(key=lambda own: -own["accuracy"].mean())
@@ -115,13 +124,15 @@ def tables(
     at_the_end = at_most_known(paired, ["sides", "n_words", "control"])
     return {
         "components": [
-            ("Every condition, best first", "", conditions),
-            ("Paired differences", _DIFFERENCES, rows_of(at_the_end, "sides")),
+            Part("Every condition, best first", "", conditions),
+            Part("Paired differences", _DIFFERENCES, rows_of(at_the_end, "sides")),
         ],
-        "sweeps": [("The best words to learn first", _CURRICULA, rows_of(curricula, "trials"))],
-        "matching": [("Against every unknown word", "", rows_of(against_all, "trials"))],
-        "alignment": [("Differences in alignment", "", alignment_differences(results))],
-        "agreement": [("Differences in agreement", "", agreement_differences(results))],
+        "sweeps": [Part("The best words to learn first", _CURRICULA, rows_of(curricula, "trials"))],
+        "matching": [
+            Part("Against every unknown word", _ALL_RIVALS, rows_of(against_all, "trials"))
+        ],
+        "alignment": [Part("Differences in alignment", "", alignment_differences(results))],
+        "agreement": [Part("Differences in agreement", "", agreement_differences(results))],
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from dla_store.labels import printable
 from dla_store.records import Record
@@ -40,6 +40,10 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figu
 def literal(text: object) -> str:
     """Users' text, which matplotlib must not take for a formula."""
     return printable(str(text)).replace("$", r"\$")
+
+
+def percent(value: float, _position: int) -> str:
+    return f"{round(100 * value, 6):g}%"
 
 
 def title(panel: Axes, text: str) -> None:
@@ -96,7 +100,7 @@ def accuracy_against(
 
 
 def accuracy_up(panel: Axes, chance: float | None = 0.5) -> None:
-    panel.yaxis.set_major_formatter(PercentFormatter(1))
+    panel.yaxis.set_major_formatter(percent)
     panel.yaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
     panel.grid(axis="y", alpha=0.25)
     if chance:

@@ -14,7 +14,7 @@ from dla_store.core import FEWEST_WORDS
 from dla_store.ingestion.tables.word_list import words_of
 from dla_store.reporting.analyses import main_breakdown
 from dla_store.reporting.pictures import MOST_WORDS, thumbnails
-from dla_store.reporting.results import PAPERS, Results
+from dla_store.reporting.results import PAPERS, Results, condition_of
 from dla_store.reporting.style import Plot, literal, panels, title
 from dla_store.store.reader import Store
 from dla_store.summaries.numbers import shown
@@ -87,7 +87,8 @@ def distance_matrices(results: Results) -> Plot | None:
     return Plot(figure, table, caption)
 
 
-def galleries(results: Results) -> dict[str, list[dict[str, Any]]]:
+def galleries(results: Results) -> dict[str, Any]:
+    """The best and the worst words of the breakdown, and a caption."""
     if (rows := main_breakdown(results)).empty or (store := results.store) is None:
         return {}
     scores = rows[rows["kind"] == "word"].set_index("word")["score"]
@@ -100,13 +101,18 @@ def galleries(results: Results) -> dict[str, list[dict[str, Any]]]:
             for word, row in zip(words, domains.between(key, words, others), strict=True):
                 order = (others[place] for place in np.argsort(row, kind="stable"))
                 near[word][domain] = [other for other in order if other != word][:_NEIGHBOURS]
-    return {
+    entries = {
         heading: [
             {"word": w, "score": score, "near": near[w], "photos": map(_jpeg, thumbnails(store, w))}
             for w, score in own.items()
         ]
         for heading, own in chosen.items()
     }
+    caption = (
+        f"A word's score is its mean over both tasks ({condition_of(rows)}). Below it are its "
+        f"nearest neighbours by {domains.name('measure')} and by {domains.name('features')}."
+    )
+    return {"caption": caption, "entries": entries}
 
 
 def _jpeg(pixels: np.ndarray) -> bytes:

@@ -46,7 +46,7 @@ def _accuracy(rows: _Rows) -> str:
     )
     if "p_value" in first:
         tests = [
-            f"{cell(row, 'null_mean')} (p {p_value(row.get('p_corrected', row['p_value']))})"
+            f"{cell(row, 'null_mean')} (p {p_value(row.get('p_corrected') or row['p_value'])})"
             for row in (first, second)
         ]
         choice = ", and p allows for choosing the best" * ("p_corrected" in first)

@@ -33,6 +33,7 @@ _SHARED = {
     "features": "features {}",
     "algorithm": "learner {}",
     "judgements": "people's {}",
+    "file": "from {}",
     "control": "control: {}",
     "n_words": "{} words",
     "known": "{} known",
@@ -57,6 +58,9 @@ _HEADERS = {
     "value": "result",
     "ceiling": "noise ceiling",
 }
+# What tells rows apart comes before their numbers.
+_PLACES = {"file": -2, "judgements": -1, "n_words": 2}
+_PLACES |= dict.fromkeys(("difference", "identification", "naming", "n"), 1)
 _UNSHOWN = ("kind", "low", "high", "replicate_mean", "exact", "protocol", "result", "interval_from")
 
 
@@ -94,7 +98,9 @@ def _table(kind: str | None, records: list[Record], short: bool) -> Table:
         * ("above_chance" in records[0]),
         MATCHING * any(row.get("protocol") for row in records),
     ]
-    columns = sorted((key for key in keys if key not in shared), key=lambda key: key == "n_words")
+    columns = sorted(
+        (key for key in keys if key not in shared), key=lambda key: _PLACES.get(key, 0)
+    )
     n_rows = len(rows)
     if short and n_rows > limit and "above_chance" in records[0]:
         rows = [row for row in rows if row["above_chance"]] or rows  # the small groups go first
