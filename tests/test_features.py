@@ -80,13 +80,11 @@ def test_sift_counts_descriptors_over_the_stored_codebook(store, inputs):
 
 @pytest.mark.parametrize("listing", ["file_names.txt", "features.txt"])
 def test_own_image_vectors_meet_photos_by_name(store, tmp_path, listing):
-    files, texton = (
-        read(store, "images")["file"].values,
-        read(store, "histograms/texton")["histogram"].values,
-    )
-    order = np.random.default_rng(0).permutation((files != "").sum())
+    files = read(store, "images")["file"].values
+    vectors = np.random.default_rng(1).normal(size=((files != "").sum(), 5)).astype(np.float32)
+    order = np.random.default_rng(0).permutation(len(vectors))
     names = [f"C:\\data\\{name.replace('/', chr(92))}" for name in files[files != ""][order]]
-    np.save(tmp_path / "features.npy", 7 * np.sqrt(texton[files != ""])[order])
+    np.save(tmp_path / "features.npy", vectors[order])
     write(tmp_path / listing, "\r\n".join(f"{name}.gif" for name in names))
     with pytest.raises(InputError, match="No word has all its photos"):
         dla_store.ingest(store, image_vectors={"own": tmp_path / "features.npy"})
@@ -94,8 +92,8 @@ def test_own_image_vectors_meet_photos_by_name(store, tmp_path, listing):
     dla_store.ingest(store, image_vectors={"own": tmp_path / "features.npy"})
     (tmp_path / "features.npy").unlink()
     dla_store.ingest(store, top_words=30)
-    found = dla_store.distances(store, features="own,texton")["appearance"]
-    np.testing.assert_allclose(found["own/distance"], found["texton/distance"], atol=1e-5)
+    stored = read(store, "embeddings/own")["vector"].values
+    np.testing.assert_array_equal(stored[files != ""], vectors)
 
 
 def test_very_thin_photos_have_histograms(tmp_path):
