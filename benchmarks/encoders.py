@@ -80,8 +80,10 @@ def photos(n_words=8, per_word=48):
         store = data.fresh("encoder.zarr")
         ours = call(dla_store.ingest, store, prepare=_imported, **options, **extra)
         yield against(name, ours, theirs, target, clock="wall")
-        files = read(store, "images")["file"].values
-        yield _agreement(read(store, "embeddings/dino"), files, result)
+        stored = read(store, "embeddings/dino")
+        yield _agreement(stored, read(store, "images")["file"].values, result)
+        if "layers" in extra and stored.precision == "float32":
+            return  # this CPU has no bfloat16, so the last row would repeat the first
 
 
 def words(count=2000):

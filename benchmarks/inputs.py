@@ -17,7 +17,7 @@ from PIL import Image
 import dla_store
 from benchmarks import data
 from benchmarks.main_job import plain_photos, plain_text
-from benchmarks.measure import against, call, row
+from benchmarks.measure import against, call, row, under_release
 from dla_store.ingestion.photos.decode import decode
 from tests import plain, servers
 from tests.helpers import saved, write
@@ -137,7 +137,6 @@ def _beside_plain(name, make, target=""):
     ours = call(dla_store.ingest, data.fresh("f.zarr"), corpus=folder, words=data.word_list())
     theirs = call(plain_text, folder, data.words())
     yield against(name, ours, theirs, target)
-    yield against("  in wall time", ours, theirs, target, "wall")
 
 
 def small_files():
@@ -162,6 +161,39 @@ def shapes():
             keep_duplicates=True,
         )
         yield against(name, ours, call(plain_photos, folder, 4) * 4)
+
+
+def _norms(path):
+    """As large as the published concreteness norms."""
+    ratings = np.random.default_rng(0).uniform(1, 5, (40_000, 5)).round(2)
+    table = pd.DataFrame(ratings, [f"word{n}" for n in range(len(ratings))]).add_prefix("norm")
+    table.assign(category="animal").to_csv(path, index_label="word")
+
+
+def _word_vectors(path):
+    """As fastText's, with the listed words last."""
+    words = [*(f"word{n}" for n in range(100_000)), *data.words()]
+    rows = np.random.default_rng(0).normal(size=(1000, 300))
+    lines = itertools.cycle(" ".join(f"{value:.4f}" for value in own) for own in rows)
+    entries = (f"{word} {line}\n" for word, line in zip(words, lines, strict=False))
+    write(path, f"{len(words)} 300\n{''.join(entries)}")
+
+
+def release():
+    """Each kind of input, beside release 0.1."""
+    words, vectors = data.word_list(), data.kept("vectors.vec", _word_vectors)
+    inputs = {
+        "a word list of 40,000 rows": {"words": data.kept("norms.csv", _norms)},
+        "100,000 word vectors": {"words": words, "word_vectors": {"v": vectors}},
+        "20 million tokens": {"words": words, "corpus": data.warm(data.corpus(20_000_000))},
+        "5,000 photos": {"images": data.warm(data.photos(100))},
+    }
+    dla_store.demo(data.fresh("demo"))  # kernels compile once for an installation
+    for name, options in inputs.items():
+        ours = call(dla_store.ingest, data.fresh("f.zarr"), **options)
+        with under_release():
+            theirs = call(dla_store.ingest, data.fresh("f.zarr"), **options)
+        yield against(name, ours, theirs, "1x")
 
 
 def bare_fetch(url):
@@ -195,11 +227,10 @@ def _distant(option, folder):
             )
             both = call(bare_fetch, url) + local
             yield against(f"--{option} on a distant S3", ours, both, "1x", "wall")
-            yield against("  in CPU time", ours, both, "1x")
     finally:
         minio.stop()
 
 
 def run():
-    for part in (formats, packings, small_files, shapes, distant_photos, distant_corpus):
+    for part in (release, formats, packings, small_files, shapes, distant_photos, distant_corpus):
         yield from part()
