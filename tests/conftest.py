@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import dla_store
-from tests import faults, helpers, servers
+from tests import faults, helpers, servers, tiny_models
 
 settings.register_profile(
     "seeded",
@@ -67,6 +67,13 @@ def real():
 @pytest.fixture(scope="session")
 def wordnet(real):
     return str(real / "wordnet.zip")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives the folder of a small random model of a family."""
+    helpers.library("transformers")
+    return functools.partial(tiny_models.saved_model, tmp_path_factory.mktemp("models"))
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from string import ascii_lowercase, digits
 
 import numpy as np
 import pytest
@@ -26,53 +25,12 @@ from dla_store.store.reader import Store
 from dla_store.store.remove import remove
 from dla_store.store.workspace import writing
 from tests.helpers import library, photo, read, remarks, saved, write
+from tests.tiny_models import PATCHES
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]
 WORDS = ["cat", "ice cream", "ox", "dog", "bumblebee"]
-BLOCKS = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
-BLOCKS |= {"intermediate_size": 32}
-PATCHES = BLOCKS | {"image_size": 32, "patch_size": 8}
-TEXT = BLOCKS | {"vocab_size": 80}
-CONFIGS = {
-    "vit": PATCHES,
-    "dinov2": PATCHES,
-    "vit_mae": PATCHES,
-    "swin": {"image_size": 32, "embed_dim": 12, "depths": [1, 1], "num_heads": [2, 2]}
-    | {"window_size": 4},
-    "resnet": {"embedding_size": 8, "hidden_sizes": [12, 24], "depths": [1, 1]},
-    "clip": {"vision_config": PATCHES, "text_config": TEXT},
-    "bert": TEXT,
-    "mpnet": TEXT,
-    "gpt2": {"n_embd": 24, "n_layer": 2, "n_head": 2, "vocab_size": 80},
-    "t5": {"d_model": 24, "d_kv": 8, "d_ff": 32, "num_layers": 2, "vocab_size": 80},
-}
-
-
-@pytest.fixture(scope="session")
-def tiny(tmp_path_factory):
-    """Saves a small random model of a family, with a tokenizer that spells words out."""
-    library("transformers")
-    import torch
-    import transformers
-
-    home = tmp_path_factory.mktemp("models")
-    tokens = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", "-"]
-    tokens += [start + letter for start in ("", "##") for letter in ascii_lowercase + digits]
-
-    def make(family):
-        if not (folder := home / family).exists():
-            torch.manual_seed(0)
-            config = transformers.AutoConfig.for_model(family, **CONFIGS[family])
-            transformers.AutoModel.from_config(config).save_pretrained(folder)
-            vocabulary = {token: number for number, token in enumerate(tokens)}
-            transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
-            processor = {"image_processor_type": "ViTImageProcessor", "size": 32}
-            write(folder / "preprocessor_config.json", json.dumps(processor))
-        return folder
-
-    return make
 
 
 @pytest.fixture
