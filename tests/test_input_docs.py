@@ -33,6 +33,7 @@ def test_the_encoders_page(tiny, inputs, tmp_path):
     write(tmp_path / "texts/all.txt", inputs["corpus"].read_text())
     shutil.copytree(tiny("dinov2"), tmp_path / "facebook/dinov2-small")
     shutil.copytree(tiny("mpnet"), tmp_path / "sentence-transformers/all-mpnet-base-v2")
-    (example,) = examples("encoders.md")
-    run(*example, tmp_path)
-    assert read(tmp_path / "study.zarr", "appearance/dino@2")["distance"].shape == (20, 20)
+    ((language, code),) = examples("encoders.md")
+    run(language, f"exec 3>&2 2>notices; trap 'cat notices >&3' EXIT\n{code}", tmp_path)
+    assert "leaked" not in (tmp_path / "notices").read_text()
+    assert len(list(tmp_path.glob("study.zarr/results/evaluate-lm-dino*"))) == 3  # two layers too

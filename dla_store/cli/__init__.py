@@ -77,6 +77,12 @@ def _register(name: str, verb: Verb) -> None:
     main.add_command(click.Command(name, params=parameters, callback=callback, help=verb.summary))
 
 
+def _skip_last_collections() -> None:
+    """They take a second. Without them, PyTorch's Triton would print a page of leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def _run(
     name: str,
     verb: Verb,
@@ -87,7 +93,7 @@ def _run(
     **values: Any,
 ) -> None:
     gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
-    atexit.register(gc.freeze)  # or Python spends a second on its last collections
+    atexit.register(_skip_last_collections)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a word must not crash an ASCII terminal
     (handler := logging.StreamHandler()).setFormatter(_Notices())
