@@ -1,123 +1,122 @@
-"""Do the intervals cover, and do the tests hold their level? By simulation, on the real resamplers.
+"""Are the intervals as wide as they should be, and do the tests hold their level?
 
-A word is a point in a space of traits. Its use and each of its photos are noisy copies of that.
+Studies are drawn again and again from one population of words. The right width follows from how
+their accuracies vary, and an interval covers if it holds the mean of those accuracies.
 """
+
+from dataclasses import replace
 
 import dask
 import numpy as np
 import xarray as xr
-from dla_store.distance.photos import PhotoSets, compare
-from dla_store.distance.vectors import unit_rows
-from dla_store.stats import graphs, inference
-from dla_store.stats.breakdown import Scored
-from dla_store.stats.photos import Cube
-from dla_store.stats.statistic import Accuracy, Scores, accuracy_of
-from dla_store.trials.design import Design, Point
-from dla_store.trials.matrices import StoredMatrix
-from dla_store.trials.system import System
 
-TRAITS, PHOTOS = 8, 10
-FEATURES = {"sharp": 1.0, "dull": 1.4}
-CASES = ((60, 1.0, None), (60, 0.5, None), (60, 0.7, None), (60, 0.7, 8))  # words, noise, known
-LINKED, POPULATION, UNLINKED = range(3)
+import dla_store
+from benchmarks import data
+from tests.helpers import REAL
+from tests.worlds import world
+
+LEARNERS = ["ridge", "mirroring"]
+ROWS = [*LEARNERS, "difference"]
+CASES = ((60, 0.7, "max"), (60, 1.0, "max"), (60, 0.7, 8))  # words, noise, known
+THINGS_A_DRAW = 80
+Z, LEVEL = 1.96, 0.05
 
 
-def study(seed, n_words, noise, *, linked=True):
-    """Its matrices and cubes. Half of the words form a category, apart in both domains."""
-    rng, everyone = np.random.default_rng(seed), np.arange(n_words)
+def intervals(draw, n_studies, n_further, splits, share_drawn=0.0, **options):
+    """By row and task: the mean accuracy, the width over the right width, and the coverage.
 
-    def traits():
-        return rng.normal(size=(n_words, TRAITS))
+    `draw` makes a Study from a seed. Further studies get no interval, and only settle the truth.
+    Draws that each take a share of a finite population vary less than independent ones would, by
+    a known factor, so their deviations are scaled back up.
+    """
+    options |= {"algorithm": LEARNERS}
 
-    def stored(matrix):
-        return StoredMatrix(xr.Variable(("word", "other_word"), matrix), everyone)
+    def rows(accuracy):
+        first, second = accuracy.values.reshape(len(LEARNERS), -1)
+        return [first, second, first - second]
 
-    own = traits()
-    use = unit_rows((own if linked else traits() + everyone[:, None] % 2) + noise * traits())
-    matrices = {"word_distance/use/distance": stored((1 - use @ use.T) * (1 - np.eye(n_words)))}
-    cubes, common = {}, own + noise * traits()
-    for name, spread in FEATURES.items():
-        photos = (common + (spread - 1) * traits())[:, None] + spread * rng.normal(
-            size=(n_words, PHOTOS, TRAITS)
-        )
-        values = xr.Variable(("word", "image", "dimension"), photos.astype(np.float32))
-        sets, whole = PhotoSets(values, np.full(n_words, PHOTOS), PHOTOS), slice(0, n_words)
-        views = ("distance", "centroid_distance")
-        blocks = compare(sets, None, whole, whole)
-        matrices |= {f"appearance/{name}/{view}": stored(blocks[view]) for view in views}
-        cubes[f"appearance/{name}"] = Cube(sets, None, list(map(str, everyone)), everyone, views)
-    return matrices, cubes
-
-
-def _computed(tasks):
-    return np.concatenate(dask.compute(*tasks, scheduler="sync"), axis=-1)
-
-
-def _with_difference(values):
-    """By system and task, and then the first system less the second."""
-    return np.concatenate([values[0, 0], values[1, 0], values[0, 0] - values[1, 0]])
-
-
-def coverage(n_studies, n_words, replicates, noise, known=None, algorithm="mirroring"):
-    """For each of two features and their difference, and each task."""
-    point = Point(known or n_words - 2, 1, 5000, known is None)
-    systems = [System("use", name, algorithm) for name in FEATURES]
-    statistic = Accuracy(systems, Design.open(n_words), [point])
-
-    def estimate(matrices, seed):
-        return _with_difference(_computed([graphs.observed(statistic, matrices, seed)]))[:, 0]
-
-    population = np.array(
-        [estimate(study([POPULATION, n], n_words, noise)[0], n) for n in range(3 * n_studies)]
-    )
-    covered, deviations = [], []
+    estimates, reaches = [], []
     for seed in range(n_studies):
-        matrices, cubes = study([LINKED, seed], n_words, noise)
-        plan = graphs.Resampling(seed, {"words", "images", "trials"}, np.ones(n_words, bool))
-        drawn = _with_difference(
-            _computed(graphs.bootstrapped(statistic, matrices, cubes, plan, slice(0, replicates)))
-        )
-        low, high = inference.interval(estimate(matrices, seed), drawn, (-1, 1))
-        covered.append((low <= population.mean(axis=0)) & (population.mean(axis=0) <= high))
-        deviations.append(inference.deviation(drawn))
+        found = dla_store.bootstrap(draw(seed), replicates=splits, seed=seed, **options)
+        estimates.append(rows(found["accuracy"]))
+        # The lower end, since the upper one stops at 100%.
+        reach = rows(found["accuracy"] - found["low"])[:2]
+        reaches.append([*reach, (found["difference"] - found["difference_low"]).values.ravel()])
+    further = (dla_store.evaluate(draw(n), seed=n, **options) for n in range(n_studies, n_studies + n_further))
+    estimates += [rows(found["accuracy"]) for found in further]
+    truth = np.mean(estimates, axis=0)
+    errors = (estimates - truth) / np.sqrt(1 - share_drawn)
     return {
-        "accuracy": population.mean(axis=0),
-        "coverage": np.mean(covered, axis=0),
-        "deviation_ratio": np.mean(deviations, axis=0) / population.std(axis=0),
+        "accuracy": truth,
+        "width": np.mean(reaches, axis=0) / (Z * errors.std(axis=0, ddof=1)),
+        "coverage": (np.abs(errors[:n_studies]) <= reaches).mean(axis=0),
     }
 
 
-def false_alarms(n_studies, n_words, permutations):
-    """How often p < 0.05 with no link: for each task, and for each of two categories."""
-    statistic = Scores(
-        [System("use", "sharp+dull", "mirroring")],
-        Design.open(n_words),
-        [Point(n_words - 2, 1, 0, True)],
-    )
-    members, alarms = (np.arange(n_words) % 2 == np.arange(2)[:, None]).astype(float), []
-    for seed in range(n_studies):
-        matrices, _ = study([UNLINKED, seed], n_words, 0.5, linked=False)
-        tasks = [
-            graphs.observed(statistic, matrices, seed),
-            *graphs.permuted(statistic, matrices, seed, permutations, np.zeros(n_words)),
-        ]
-        scores = _computed(tasks)[0]
-        values = np.vstack(
-            [accuracy_of(np.moveaxis(scores, -1, 0))[:, 0].T, Scored.of(scores).means(members)[0]]
-        )
-        alarms.append(inference.p_value(values[:, 0], values[:, 1:]) < 0.05)
-    return np.mean(alarms, axis=0)
+def simulated(n_words, noise):
+    return lambda seed: world(n_words, seed, noise=noise, n_photos=10).study()
+
+
+def things():
+    """Draws of THINGS's words, and the share of them all that one draw takes."""
+
+    def make(path):
+        photos = {"images": REAL / "photos/things.zip", "homonyms": "drop"}
+        dla_store.ingest(path, corpus=REAL / "corpus", min_images=3, **photos)
+
+    stored = dla_store.Study.open(path := data.kept("things.zarr", make))
+    histograms = {
+        name: xr.open_zarr(path, group=f"histograms/{name}")["histogram"].load().sel(word=stored.words)
+        for name in ("colour", "texton")
+    }
+    study = dla_store.Study(word_distances={"dst": stored.word_distance("dst").load()}, photo_histograms=histograms)
+
+    def draw(seed):
+        return study.sel(np.random.default_rng(seed).choice(study.words, THINGS_A_DRAW, replace=False))
+
+    return draw, THINGS_A_DRAW / len(study.words)
+
+
+def unlinked(n_words, seed, n_categories=4):
+    """Categories are used in their own ways, and nothing about use foretells a look."""
+    made, category = world(n_words, seed, linked=False), np.arange(n_words) % n_categories
+    use = made.use + np.eye(made.use.shape[1])[category]
+    return replace(made, use=use).study(columns={"category": category.astype(str)})
+
+
+def permute_p_values(n_studies, n_words, permutations, **options):
+    """By study, and then by learner and task."""
+    found = (dla_store.permute(unlinked(n_words, n), permutations=permutations, seed=n, **options) for n in range(n_studies))
+    return np.array([own["p_value"].values.ravel() for own in found])
+
+
+def breakdown_alarms(n_studies, n_words, permutations, splits):
+    """How often any category is found above chance, and how often any differs from the whole."""
+    counts = {"permutations": permutations, "replicates": splits}
+    found = (dla_store.breakdown(unlinked(n_words, n), seed=n, **counts) for n in range(n_studies))
+    smallest = [[own[name].min() for name in ("category_p_value", "category_gap_p_value")] for own in found]
+    return np.less_equal(smallest, LEVEL).mean(axis=0)
+
+
+def _table(title, found):
+    yield f"{title}\n{'':14}{'accuracy':>16}{'width ratio':>16}{'coverage':>16}"
+    formats = {"accuracy": ".1%", "width": ".2f", "coverage": ".1%"}
+    for row, name in enumerate(ROWS):
+        cells = (" / ".join(format(v, spec) for v in found[key][row]) for key, spec in formats.items())
+        yield f"  {name:12}" + "".join(f"{cell:>16}" for cell in cells)
 
 
 def run():
-    for n_words, noise, known in CASES:
-        found = coverage(300, n_words, 100, noise, known)
-        yield (
-            f"300 studies of {n_words} words, {known or 'max'} known: accuracies "
-            f"{found['accuracy'][:4].min():.0%} to {found['accuracy'][:4].max():.0%}, coverage "
-            f"{found['coverage'][:4].min():.1%} or more ({found['coverage'][4:].min():.1%} for "
-            "differences), "
-            f"deviation at most {found['deviation_ratio'][:4].max():.2f}x the true one "
-            f"({found['deviation_ratio'][4:].max():.2f}x)"
-        )
-    yield f"500 unlinked studies, p < 0.05 by task and category: {false_alarms(500, 40, 99)}"
+    """Each pair of figures is for identification and naming."""
+    with dask.config.set(scheduler="sync"):
+        draw, share = things()
+        yield from _table(f"250 draws of {THINGS_A_DRAW} THINGS words", intervals(draw, 250, 350, 50, share, known="max"))
+        for n_words, noise, known in CASES:
+            found = intervals(simulated(n_words, noise), 200, 400, 50, known=known, trials=2000)
+            yield from _table(f"200 studies of {n_words} words, noise {noise}, {known} known", found)
+        for n_studies, n_words in ((400, 40), (160, 320)):
+            p_values = permute_p_values(n_studies, n_words, 19, algorithm=LEARNERS)
+            rates = ", ".join(f"{rate:.1%}" for rate in (p_values <= LEVEL).mean(axis=0))
+            yield f"permute, {n_studies} unlinked studies of {n_words} words, false alarms by learner and task: {rates}"
+        above, apart = breakdown_alarms(300, 40, 79, 30)
+        yield f"breakdown, 300 unlinked studies: any category above chance {above:.1%}, or apart {apart:.1%}"

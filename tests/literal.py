@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tests import plain
 
@@ -36,22 +37,51 @@ def neighbours(k, sign):
     return score
 
 
+def blends(points, own, pool):
+    """The weights that a ridge regression on the pool, with a penalty of 1, gives its words."""
+    centred = points - points[pool].mean(axis=0)
+    among = centred[pool] @ centred[pool].T
+    weights = centred[own] @ centred[pool].T @ np.linalg.inv(among + np.eye(len(pool)))
+    return weights / np.linalg.norm(weights, axis=1, keepdims=True)
+
+
 def ridge(words, looks, candidates, known):
-    """From kernels, with a regression of its own for every trial."""
-
-    def blends(kernel, penalty, own, pool):
-        centre = np.eye(len(pool)) - 1 / len(pool)
-        among = kernel[np.ix_(pool, pool)]
-        rows = (kernel[np.ix_(own, pool)] - among.mean(axis=0)) @ centre
-        weights = rows @ np.linalg.inv(centre @ among @ centre + penalty * np.eye(len(pool)))
-        return weights / np.linalg.norm(weights, axis=1, keepdims=True)
-
+    """From points, with regressions of its own for every trial."""
     scores = np.zeros((2, 1, *candidates.shape))
     for trial, (own, pool) in enumerate(zip(candidates, known, strict=True)):
-        word = blends(*words, own, pool)
-        for look in (blends(*each, own, pool) for each in looks):
-            scores[:, 0, trial] += [look @ word[0], word @ look[0]]
+        word, look = blends(words, own, pool), blends(looks[0], own, pool)
+        scores[:, 0, trial] = look @ word[0], word @ look[0]
     return scores
+
+
+def scorer(name, k=None):
+    scorers = {"mirroring": plain.mirroring, "proxy": neighbours(k, 1), "foil": neighbours(k, -1)}
+    return scorers.get(name, ridge)
+
+
+def of_words(array, words, name="mirroring"):
+    """What a learner is given of some words: their points, or the distances between them."""
+    return array[words] if name == "ridge" else array[np.ix_(words, words)]
+
+
+def cosine_distances(vectors, n_reference=None):
+    """Between word vectors, centred and scaled as the first few are."""
+    reference = vectors[:n_reference]
+    divisor = reference.std(axis=0) + reference.std(axis=0).mean() / 10
+    scaled = (vectors - reference.mean(axis=0)) / divisor
+    return cdist(scaled, scaled, "cosine")
+
+
+def embedding_distances(sets, others=None):
+    """Between sets of embeddings that are all of one size."""
+    blocks = [[cdist(a, b, "cosine") for b in (sets if others is None else others)] for a in sets]
+    return np.array([[d.min(axis=0).mean() + d.min(axis=1).mean() for d in row] for row in blocks]) / 2
+
+
+def holm(p_values):
+    order = np.argsort(p_values)
+    steps = {i: min(1, p_values[i] * (len(order) - rank)) for rank, i in enumerate(order)}
+    return [max(steps[j] for j in steps if p_values[j] <= p) for p in p_values]
 
 
 def word_scores(words, looks, copies=None, score=plain.mirroring):
