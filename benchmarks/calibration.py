@@ -61,7 +61,7 @@ def things():
     """Draws of THINGS's words, and the share of them all that one draw takes."""
 
     def make(path):
-        photos = {"images": REAL / "photos/things.zip", "homonyms": "drop"}
+        photos = {"images": REAL / "photos/things.zip", "homonyms": "drop", "wordnet": REAL / "wordnet.zip"}
         dla_store.ingest(path, corpus=REAL / "corpus", min_images=3, **photos)
 
     stored = dla_store.Study.open(path := data.kept("things.zarr", make))

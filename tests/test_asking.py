@@ -31,7 +31,7 @@ def expected(ingested):
 
 def test_an_unlisted_word_is_identified(ingested, without_three, inputs, names):
     folders = [str(inputs["images"] / word) for word in names[:3]]
-    rows = cli_json("identify", without_three, names[0].upper(), *folders, features="texton")
+    rows = cli_json("identify", without_three, names[0].upper(), *folders, features="texton", algorithm="mirroring")
     assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)
     scores = {row["candidate"]: row["score"] for row in rows}
     np.testing.assert_allclose(
@@ -44,7 +44,7 @@ def test_a_candidate_s_stored_pictures_are_not_known(store, ingested, inputs, na
         write(tmp_path / f"{n}.png", (inputs["images"] / f"{word}/0.png").read_bytes())
         for n, word in enumerate(names[:3])
     ]
-    ours = dla_store.identify(store, names[0], copies, features="texton").sel(
+    ours = dla_store.identify(store, names[0], copies, features="texton", algorithm="mirroring").sel(
         candidate=list(map(str, copies))
     )
     sets = photo_sets(store, "texton")
@@ -52,21 +52,29 @@ def test_a_candidate_s_stored_pictures_are_not_known(store, ingested, inputs, na
     np.testing.assert_allclose(
         ours, np.corrcoef(matrices(store)[0][0, 3:], looks)[0, 1:], atol=1e-4
     )
-    named = dla_store.name(store, inputs["images"] / names[0], among=names[:3], features="texton")
+    named = dla_store.name(store, inputs["images"] / names[0], among=names[:3], features="texton", algorithm="mirroring")
     np.testing.assert_allclose(named.sel(candidate=names[:3]), expected(ingested)[1], atol=1e-4)
 
 
 @pytest.mark.parametrize("algorithm", ["mirroring", "proxy", "ridge"])
 def test_photos_are_named_among_words_without_pictures(without_three, inputs, names, algorithm):
-    with pytest.raises(InputError, match="--top-words"):
-        dla_store.name(without_three, inputs["images"] / names[0])
-    dla_store.ingest(without_three, top_words=400)
     photos, options = inputs["images"] / names[0], {"algorithm": algorithm, "features": "texton"}
     ranked = dla_store.name(without_three, photos, count=400, **options)
     assert len(ranked) > 300
+    dla_store.ingest(without_three, top_words=400)
+    stored = dla_store.name(without_three, photos, count=400, **options)
+    np.testing.assert_allclose(stored.sel(candidate=ranked["candidate"]), ranked, atol=1e-4)
+    assert (len(stored), stored.attrs) == (len(ranked), ranked.attrs)
     assert not set(ranked["candidate"].values) & set(names[3:])
     few = dla_store.name(without_three, photos, among=names[:3], **options)
     np.testing.assert_allclose(ranked.sel(candidate=few["candidate"]), few, atol=1e-4)
+
+
+def test_an_answer_says_how_reliable_it_is(store, inputs, names):
+    named = dla_store.name(store, inputs["images"] / names[0] / "0.png")
+    tested = dla_store.rank(store, candidate_images=1).squeeze()
+    assert (len(named), named.among, named.top_10) == (20, tested["among"], tested["top_10"])
+    assert f"in the first ten for {named.top_10:.0%}" in named.reliability
 
 
 def test_what_cannot_be_asked(store, inputs, names, tmp_path):

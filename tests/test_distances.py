@@ -1,34 +1,30 @@
 """Appearance distances, and the word measures."""
 
 import itertools
+import tracemalloc
 from functools import cache
 
 import dask
 import numpy as np
 import pytest
-from dla_store.distance import graphs, stages
-from dla_store.distance.measures import MEASURES, hypernyms, ngd, svd
-from dla_store.trials import graphs as trial_graphs
-from dla_store.trials.design import Design, Point
-from dla_store.trials.matrices import StoredMatrix
-from dla_store.trials.system import System
+from scipy.spatial.distance import cdist
 
 import dla_store
-from dla_store import InputError
+from dla_store import InputError, Study
+from dla_store.core.distances import appearance, photos, tiles
 from dla_store.ingestion.coals import counting
 from dla_store.ingestion.coals.language import function_words
-from dla_store.ingestion.features import base
-from dla_store.ingestion.tables import word_vectors as imported
+from dla_store.ingestion.tables import word_vectors
 from dla_store.ingestion.text import graphs as text_graphs
 from dla_store.ingestion.text.numbering import Part
 from dla_store.ingestion.text.tokens import tokenise
 from dla_store.ingestion.wordnet.database import open_wordnet
-from dla_store.settings import Measures
 from dla_store.store.location import Location
-from dla_store.store.reader import Store
 from dla_store.store.scratch import Scratch
+from dla_store.stored.measures import MEASURES, hypernyms, svd
 from tests import literal, plain
 from tests.helpers import photo_sets, read, remarks, write
+from tests.worlds import world
 
 
 def measured(tmp_path, words, measure, **options):
@@ -39,7 +35,9 @@ def measured(tmp_path, words, measure, **options):
 
 @pytest.mark.parametrize(("block", "full_cube"), [(33, False), (3, False), (6, True)])
 def test_appearance_matches_plain_in_any_blocks(inputs, tmp_path, monkeypatch, block, full_cube):
-    monkeypatch.setattr(base, "_MOST_WORDS_A_BLOCK", block)
+    monkeypatch.setattr(appearance, "WORDS_A_TILE", block)
+    monkeypatch.setattr(appearance, "_MOST_WORDS_A_CUBE_TILE", block)
+    monkeypatch.setattr(photos, "PHOTOS_A_PRODUCT", 3 * block)
     dla_store.ingest(store := tmp_path / "s.zarr", images=inputs["images"], min_images=4)
     dla_store.distances(store, full_cube=full_cube)
     ours, sets = read(store, "appearance/texton"), photo_sets(store, "texton")
@@ -69,7 +67,7 @@ def test_the_expected_nearest_is_the_mean_over_subsets(ingested):
 
 
 def test_dst_in_tiles(inputs, tmp_path, monkeypatch):
-    monkeypatch.setattr(graphs, "WORDS_A_TILE", 7)
+    monkeypatch.setattr(tiles, "WORDS_A_TILE", 7)
     dla_store.ingest(store := tmp_path / "s.zarr", corpus=inputs["corpus"], words=inputs["words"])
     ours = dla_store.distances(store)["word_distance/dst/distance"]
     np.testing.assert_allclose(ours, 1 - np.corrcoef(read(store, "coals")["vector"]), atol=1e-5)
@@ -83,28 +81,58 @@ def test_building_a_graph_computes_nothing(ingested):
     def refuse(*_, **__):
         raise AssertionError("computed")
 
-    store, system = Store(Location(str(ingested))), System("dst", "colour", "proxy")
-    words = store.open("words")["word"].values.tolist()
-    stored = {
-        p: StoredMatrix.over(words, store.open(p.rpartition("/")[0])["distance"])
-        for p in system.paths
-    }
     with dask.config.set(scheduler=refuse):
-        lazy = [
-            graphs.appearance("colour", words, stages.photo_sets(store, "colour"), with_cube=True)[
-                "cube"
-            ],
-            graphs.word_distance(
-                "ngd", words, MEASURES["ngd"].measure(store, words, Measures()).distances
-            )["distance"],
-            trial_graphs.curve(system, stored, Design.open(20), [Point(4, 1, 99, False)], 0)[
-                "accuracy"
-            ],
-        ]
-        stream = text_graphs.corpus([Part("part", 9, True)], 3, Scratch(store.location))
-        for array in (*lazy, *stream.values()):
+        stream = text_graphs.corpus([Part("part", 9, True)], 3, Scratch(Location(str(ingested))))
+        for array in (Study.open(ingested).word_distance("ngd"), *stream.values()):
             with pytest.raises(AssertionError, match="computed"):
                 array.compute()
+
+
+def test_analyses_store_no_nearest(inputs, tmp_path):
+    dla_store.ingest(store := tmp_path / "s.zarr", **inputs)
+    before = dla_store.evaluate(store, known="max")
+    held = read(store, "appearance/texton")
+    assert {"distance", "centroid_distance", "nearest"} & set(held) == {"distance", "centroid_distance"}
+    again = dla_store.distances(store)["appearance/texton"]
+    assert again["nearest"].shape == (20, 7, 20)
+    np.testing.assert_allclose(again["distance"], held["distance"], atol=1e-6)
+    assert dla_store.evaluate(store, known="max").equals(before)
+
+
+def test_one_word_of_thousands_of_photos_among_small_ones():
+    rng, sizes = np.random.default_rng(0), [5] * 7 + [3000] + [6] * 13
+    sets = [rng.dirichlet(np.ones(12), size) for size in sizes]
+    padded = np.array([np.pad(own, ((0, 3000 - len(own)), (0, 0)), constant_values=np.nan) for own in sets])
+    lazy = Study(world(21).words, photo_histograms={"look": padded}).appearance()
+    tracemalloc.start()
+    found, peak = lazy.values, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    # All the real photos against each other would take 39 MB, and all the slots 16 GB.
+    assert peak < 150e6
+    for a, b in ((0, 7), (7, 20), (0, 20)):
+        assert found[a, b] == pytest.approx(literal.between(sets[a], sets[b], 5, 5), abs=1e-5)
+
+
+@pytest.mark.parametrize("side", ["word_vectors", "photo_vectors"])
+@pytest.mark.parametrize("name", ["mirroring", "ridge"])
+def test_a_few_huge_dimensions_hide_nothing(side, name):
+    made, rng = world(60), np.random.default_rng(1)
+    ordinary = (made.use if side == "word_vectors" else made.photos) @ rng.normal(size=(8, 64))
+    huge = ordinary.copy()
+    huge[..., :3] = 500 + 200 * rng.normal(size=huge[..., :3].shape)
+    label = "use" if side == "word_vectors" else "look"
+    usual, found = (
+        dla_store.evaluate(made.study().assign(**{side: {label: own}}), algorithm=name, known="max")["accuracy"]
+        for own in (ordinary, huge)
+    )
+    assert usual.min() > 0.8
+    np.testing.assert_allclose(found, usual, atol=0.03)
+
+
+def test_ordinary_embeddings_keep_their_plain_cosines():
+    vectors = np.random.default_rng(0).normal(2, np.linspace(0.2, 3, 30), (9, 1, 30))
+    found = Study(world(9).words, photo_vectors={"look": vectors}).appearance()
+    np.testing.assert_allclose(found, cdist(vectors[:, 0], vectors[:, 0], "cosine"), atol=1e-5)
 
 
 def test_ort(tmp_path):
@@ -126,7 +154,7 @@ def test_ngd_counts_pages(tmp_path, monkeypatch, block):
     np.testing.assert_allclose(
         measured(tmp_path, words, "ngd"), literal.google_distances(documents, words), atol=1e-6
     )
-    assert "corpus-based" in ngd.MEASURE.title
+    assert "corpus-based" in MEASURES["ngd"].title
 
 
 def test_ngd_from_hit_counts(tmp_path):
@@ -255,7 +283,7 @@ def vector_file(name):
 
 @pytest.mark.parametrize("name", ["glove.txt", "windows.vec", "w2v.bin"])
 def test_own_word_vectors(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(imported, "FIRST_WORDS", 0)
+    monkeypatch.setattr(word_vectors, "FIRST_WORDS", 0)
     store, words = tmp_path / "s.zarr", ["cat", "ice-cream", "paris", "owl"]
     listed = write(tmp_path / "w.txt", "\n".join(words))
     with pytest.raises(InputError, match=f"{name}.*(cut short|does not have 3 numbers)"):
@@ -269,5 +297,6 @@ def test_own_word_vectors(tmp_path, monkeypatch, name):
     )
     stored = read(store, "word_vectors/own")["vector"].to_pandas().T.to_dict("list")
     assert stored == {"cat": [1, 0, 0.5], "ice-cream": [0, 2, 0], "paris": [1, 1, 0]}
-    assert measured(tmp_path, words, "own").loc["ice-cream", "paris"] == pytest.approx(1 - 0.5**0.5)
+    expected = literal.cosine_distances(np.array(list(stored.values())))
+    np.testing.assert_allclose(measured(tmp_path, words, "own"), expected, atol=1e-6)
     assert remarks(store) == {"owl": "not among the vectors"}

@@ -9,6 +9,9 @@ import pytest
 
 import dla_store
 from dla_store import InputError
+from dla_store.pipeline.definition import read_pipeline
+from dla_store.settings import Run
+from dla_store.store.location import Location
 from tests.helpers import REPOSITORY, cli_json, files_of, read, write, write_study
 
 PIPELINES = REPOSITORY / "pipelines"
@@ -146,6 +149,12 @@ def test_the_paper_s_pipeline_and_the_one_beyond(tmp_path, wordnet):
     )
     dla_store.run(PIPELINES / "beyond.yaml", set=second, **places)
     assert "Not in this store yet" not in places["output"].read_text()
+
+
+@pytest.mark.parametrize("name", ["paper", "beyond", "things", "public"])
+def test_each_pipeline_is_valid(name):
+    pipeline = read_pipeline(Location.of(PIPELINES / f"{name}.yaml"), Run())
+    assert pipeline.steps[-1][0] == "report"
 
 
 def test_the_public_pipeline_downloads_once(tmp_path, web, wordnet):

@@ -1,13 +1,11 @@
 """The figures that a plain version of the methods gives on the real data."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy.stats import spearmanr
 
 import dla_store
-from tests.helpers import write
 
+# With 2, 4, 16, 64 and `max` known, and then at `max` with colour alone and with textons alone.
 EXPECTED = {
     "tiny-imagenet": [
         (53.7, 52.3),
@@ -28,63 +26,54 @@ EXPECTED = {
         (74.3, 65.8),
     ],
 }
-RATINGS = {"rg": 0.73, "mc": 0.76, "ws": 0.67, "men": 0.73, "simlex": 0.29}
+RATINGS = {"RG-65": 0.73, "MC-30": 0.76, "WS-353-ALL": 0.67, "MEN-TR-3k": 0.73, "SIMLEX-999": 0.29}
 
 
 @pytest.fixture(scope="module")
-def corpus(real, tmp_path_factory):
-    dla_store.ingest(
-        store := tmp_path_factory.mktemp("real") / "corpus.zarr", corpus=real / "corpus"
-    )
+def tiny(real, tmp_path_factory):
+    store = tmp_path_factory.mktemp("real") / "tiny.zarr"
+    dla_store.ingest(store, corpus=real / "corpus", images=real / "photos/tiny-imagenet.zip")
     return store
 
 
-@pytest.mark.parametrize("photos", EXPECTED)
-def test_the_learning_curve(real, corpus, tmp_path, photos):
-    dla_store.ingest(
-        store := tmp_path / "s.zarr", corpus=corpus, images=real / f"photos/{photos}.zip"
-    )
-    curve = dla_store.evaluate(store, known="2,4,16,64,max")["accuracy"].squeeze().values.T
-    alone = (
-        dla_store.evaluate(store, known="max", features="colour,texton")["accuracy"]
-        .squeeze()
-        .values
-    )
-    np.testing.assert_allclose(100 * np.vstack([curve, alone]), EXPECTED[photos], atol=1.5)
-    if photos == "tiny-imagenet":
-        np.testing.assert_allclose(dla_store.permute(store)["null_mean"], 0.5, atol=0.005)
-        resampled = dla_store.bootstrap(store, replicates=50)
-        assert (resampled["replicate_mean"] <= resampled["accuracy"]).all()
-        assert dla_store.evaluate(store, known="max", algorithm="ridge")["accuracy"].min() >= 0.9
+def percent(study, **options):
+    return 100 * dla_store.evaluate(study, **{"known": "max"} | options)["accuracy"].squeeze().values
 
 
-def rating_correlations(real, corpus, folder):
-    tables = {
-        path.stem: pd.read_csv(
-            path, sep=None, engine="python", names=["a", "b", "score"], keep_default_na=False
-        )
-        for path in sorted((real / "wordsim").iterdir())
-    }
-    words = sorted(
-        {word.lower() for table in tables.values() for word in [*table["a"], *table["b"]]}
-    )
-    dla_store.ingest(
-        folder / "s.zarr", corpus=corpus, words=write(folder / "w.txt", "\n".join(["word", *words]))
-    )
-    distance, found = dla_store.distances(folder / "s.zarr").leaves[0]["distance"].to_pandas(), {}
-    for name, table in tables.items():
-        rows = [
-            (-distance.loc[a.lower(), b.lower()], s)
-            for a, b, s in table.values
-            if {a.lower(), b.lower()} <= set(distance)
-        ]
-        found[name] = spearmanr(rows)[0]
-    return found
+def assert_the_curve(study, name):
+    curve, alone = percent(study, known="2,4,16,64,max").T, percent(study, features="colour,texton")
+    np.testing.assert_allclose(np.vstack([curve, alone]), EXPECTED[name], atol=1.5)
 
 
-def test_vectors_agree_with_human_ratings(real, corpus, tmp_path):
-    found = rating_correlations(real, corpus, tmp_path)
+def test_tiny_imagenet(tiny):
+    assert_the_curve(study := dla_store.Study.open(tiny), "tiny-imagenet")
+    np.testing.assert_allclose(dla_store.permute(study)["null_mean"], 0.5, atol=0.005)
+    resampled = dla_store.bootstrap(study, replicates=50, resample="words,images,trials")
+    assert (resampled["replicate_mean"] <= resampled["accuracy"]).all()
+    assert percent(study, algorithm="ridge").round().min() >= 91
+    assert percent(study, algorithm="matching", known=8).round().min() >= 76
+
+
+def test_caltech(real, tiny, tmp_path):
+    dla_store.ingest(store := tmp_path / "s.zarr", corpus=tiny, images=real / "photos/caltech101.zip")
+    assert_the_curve(store, "caltech101")
+    # What ridge gave from distances alone, before it read the photos.
+    assert (percent(store, algorithm="ridge") > [81.6, 80.5]).all()
+
+
+def test_things(real, tiny, wordnet, tmp_path):
+    table = {"words": real / "photos/things-concepts.tsv", "columns": {"folder": "uniqueID"}}
+    options = {"images": real / "photos/things.zip", "homonyms": "drop", "wordnet": wordnet}
+    dla_store.ingest(store := tmp_path / "s.zarr", corpus=tiny, **table, **options)
+    assert percent(store, algorithm="ridge").round().min() >= 85
+    triplets = {"triplets": real / "wordsim/things-triplets.csv", "replicates": 2}
+    found = dla_store.agree(store, measure="dst", features="colour", **triplets)
+    np.testing.assert_allclose(100 * found["value"].squeeze(), [44, 39], atol=1.5)
+
+
+def test_vectors_agree_with_human_ratings(real, tiny):
+    study = dla_store.Study.open(tiny)
     for name, expected in RATINGS.items():
-        assert (
-            next(value for key, value in found.items() if name in key.lower()) >= expected - 0.03
-        ), found
+        found = dla_store.agree(study, measure="dst", ratings=real / f"wordsim/{name}.tsv", replicates=2)
+        assert found["value"].item() >= expected - 0.03, name
+        assert found["coverage"].item() > 0.9

@@ -5,18 +5,18 @@ import itertools
 import dask
 import numpy as np
 import pytest
-from dla_store.stats import alignment, curriculum, draws, graphs, resampler
-from dla_store.trials.design import Design
-from dla_store.trials.matrices import among
 from scipy import stats
 
 import dla_store
-from benchmarks import calibration
 from dla_store import InputError, records
-from dla_store.ingestion.features import base
+from dla_store.core.analyses import curriculum
+from dla_store.core.distances import appearance, points
+from dla_store.core.resampling import draws, paper_bootstrap, statistics
+from dla_store.core.trials.design import Design
 from tests import literal, plain
 from tests.helpers import matrices, photo_sets, read, write, write_study
-from tests.test_trials import Study, oracle
+from tests.literal import of_words
+from tests.worlds import PAPERS_PROTOCOL, observed, world
 
 
 def words_of(store):
@@ -24,26 +24,15 @@ def words_of(store):
 
 
 def literal_replicate(store, number, resample, used):
-    """The copies of each word, and the matrices among the photos drawn."""
-    part, counts = slice(number, number + 1), read(store, "images")["n_images"].values
+    """The copies of each word drawn, those words' places among the used, and their photos."""
+    part, counts = slice(number, number + 1), read(store, "images")["n_images"].values[used]
     copies = draws.word_copies(0, part, np.full(len(used), "words" in resample))[0]
-    picks = draws.photo_copies(0, part, words_of(store), counts, 4, 7)[..., 0]
+    picks = draws.photo_copies(0, part, np.array(words_of(store))[used], counts, 4, 7)[..., 0]
     assert (picks.sum(axis=1) == 4).all()
-    drawn, looks = used[copies > 0], []
-    for feature in ("colour", "texton"):
-        sets = photo_sets(store, feature)
-        if "images" in resample:
-            sets = [
-                np.repeat(own, times[: len(own)], axis=0)
-                for own, times in zip(sets, picks, strict=True)
-            ]
-        means = np.array([np.sqrt(own).mean(axis=0) for own in sets])
-        views = {
-            "distance": plain.appearance(sets),
-            "centroid_distance": np.linalg.norm(means[:, None] - means, axis=2),
-        }
-        looks.append({view: among(matrix, drawn) for view, matrix in views.items()})
-    return copies[copies > 0], Study(among(matrices(store)[0], drawn), looks)
+    features = [[photo_sets(store, name)[word] for word in used] for name in ("colour", "texton")]
+    if "images" in resample:
+        features = [[np.repeat(own, times[: len(own)], axis=0) for own, times in zip(sets, picks, strict=True)] for sets in features]
+    return copies[copies > 0], np.flatnonzero(copies), features
 
 
 @pytest.mark.parametrize(
@@ -57,30 +46,71 @@ def literal_replicate(store, number, resample, used):
         ("words,images", False, "proxy"),
     ],
 )
-def test_bootstrap_matches_literal(store, tmp_path, monkeypatch, resample, full_cube, algorithm):
-    monkeypatch.setattr(base, "_MOST_WORDS_A_BLOCK", 3)
-    monkeypatch.setattr(graphs, "_BLOCKS_A_STRIP", 2)
-    monkeypatch.setattr(resampler, "_MOST_A_PASS", 2)
-    dla_store.distances(store, full_cube=full_cube)
+def test_the_paper_s_bootstrap_matches_literal(store, monkeypatch, resample, full_cube, algorithm):
+    monkeypatch.setattr(appearance, "_MOST_WORDS_A_CUBE_TILE", 3)
+    monkeypatch.setattr(paper_bootstrap, "_BLOCKS_A_STRIP", 2)
+    monkeypatch.setattr(paper_bootstrap, "_MOST_A_PASS", 2)
+    if full_cube:
+        dla_store.distances(store, full_cube=True)
     used = np.array([0, 1, 2, 6, 8, 9, 10, 11, 12, 14, 17, 19])
-    listed = write(tmp_path / "w.txt", "\n".join(np.array(words_of(store))[used]))
-    ours = dla_store.bootstrap(
-        store, replicates=3, resample=resample, algorithm=algorithm, k=2, words=listed
-    ).squeeze()
+    study = dla_store.Study.open(store).sel(np.array(words_of(store))[used])
+    ours = dla_store.bootstrap(study, replicates=3, resample=resample, algorithm=algorithm, k=2).squeeze()
+    words, everything = observed(study, algorithm)[0], literal_replicate(store, 0, "", used)[2]
     for number in range(3):
-        copies, study = literal_replicate(store, number, resample, used)
-        score, words, looks = oracle(algorithm, study, 2)
+        copies, drawn, features = literal_replicate(store, number, resample, used)
+        if algorithm == "ridge":
+            means = literal.whitened_means(everything, features)[drawn]
+            looks = [points.look_points(means, len(drawn), np.mean(list(map(len, everything[0]))))]
+        else:
+            looks = [of_words(plain.appearance(sets), drawn) for sets in features]
         np.testing.assert_allclose(
-            ours["replicates"][:, number], literal.accuracy(words, looks, copies, score)
+            ours["replicates"][:, number],
+            literal.accuracy(of_words(words, drawn, algorithm), looks, copies, literal.scorer(algorithm, 2)),
         )
     reach = 1.96 * ours["replicates"].std("replicate", ddof=1)
     np.testing.assert_allclose(ours["low"], (ours["accuracy"] - reach).clip(0))
 
 
+@pytest.mark.parametrize("name", PAPERS_PROTOCOL)
+def test_halves_match_literal(name):
+    """Each half knows all that it can, since twelve known words are more than it has."""
+    study = world(15, noise=1.2).study()
+    ours = dla_store.bootstrap(study, algorithm=name, k=2, replicates=3).squeeze()
+    capped = dla_store.bootstrap(study, algorithm=name, k=2, replicates=3, known=12, trials=500).squeeze()
+    (words, looks), gaps = observed(study, name), []
+    for number in range(3):
+        halves = list(map(np.flatnonzero, draws.halves(0, number, np.ones(15, bool))))
+        assert (sorted([*halves[0], *halves[1]]), len(halves[1])) == (list(range(15)), 7)
+        a, b = (
+            literal.accuracy(of_words(words, half, name), [of_words(looks[0], half, name)], score=literal.scorer(name, 2))
+            for half in halves
+        )
+        gaps.append(a - b)
+    reach = 1.96 * np.sqrt(np.mean(np.square(gaps) / 4, axis=0))
+    for found in (ours, capped):
+        np.testing.assert_allclose(found["low"], found["accuracy"] - reach)
+        np.testing.assert_allclose(found["high"], (found["accuracy"] + reach).clip(max=1))
+
+
+def test_named_known_words_are_in_both_halves():
+    study = world(20, noise=1.2).study()
+    ours = dla_store.bootstrap(study, known_words=study.words[:6], replicates=2).squeeze()
+    words, looks = observed(study)
+
+    def score(half):
+        assert half[:6].all()
+        pairs = np.array(list(itertools.permutations(np.flatnonzero(half)[6:], 2)))
+        known = np.tile(range(6), (len(pairs), 1))
+        return plain.credit(plain.mirroring(words, looks, pairs, known)).mean(axis=1)
+
+    a, b = map(score, draws.halves(0, 1, np.arange(20) >= 6))
+    np.testing.assert_allclose(ours["replicates"][:, 1], ours["accuracy"] + (a - b) / 2)
+
+
 @pytest.mark.parametrize(("known", "count"), [("max", 380), (4, 1000)])
-def test_resampled_trials_vary_as_a_binomial(store, known, count):
+def test_resampled_trials_vary_as_a_binomial(ingested, known, count):
     found = dla_store.bootstrap(
-        store, resample="trials", known=known, trials=1000, replicates=300
+        dla_store.Study.open(ingested), resample="trials", known=known, trials=1000, replicates=300
     ).squeeze()
     share = found["accuracy"]
     np.testing.assert_allclose(
@@ -88,80 +118,115 @@ def test_resampled_trials_vary_as_a_binomial(store, known, count):
     )
 
 
-def test_conditions_share_their_draws(store):
-    both = dla_store.bootstrap(store, features="colour,texton", replicates=20)
+@pytest.mark.parametrize("resample", ["halves", "words,images,trials"])
+def test_conditions_share_their_draws(store, resample):
+    both = dla_store.bootstrap(store, features="colour,texton", replicates=20, resample=resample)
     with dask.config.set(scheduler="sync"):
-        alone = dla_store.bootstrap(store, features="texton", replicates=10)
-    np.testing.assert_array_equal(
-        both["replicates"].sel(features=["texton"])[..., :10], alone["replicates"]
-    )
-    gaps = (
-        both["replicates"].sel(features="colour") - both["replicates"].sel(features="texton")
-    ).squeeze()
-    rows = [row for row in records.bootstrap(both) if row["kind"] == "difference"]
+        alone = dla_store.bootstrap(store, features="texton", replicates=10, resample=resample)
+    np.testing.assert_array_equal(both["replicates"].sel(features=["texton"])[..., :10], alone["replicates"])
+    gaps = (both.sel(features="colour")[["accuracy", "replicates"]] - both.sel(features="texton")[["accuracy", "replicates"]]).squeeze()
+    rows = [row for row in records.of("bootstrap", both) if row["kind"] == "difference"]
     assert [(row["first"], row["second"]) for row in rows] == [("colour", "texton")] * 2
-    np.testing.assert_allclose(
-        [row["high"] - row["difference"] for row in rows], 1.96 * gaps.std("replicate", ddof=1)
-    )
+    error = gaps["replicates"].std("replicate", ddof=1)
+    if resample == "halves":
+        error = ((gaps["replicates"] - gaps["accuracy"]) ** 2).mean("replicate") ** 0.5
+    np.testing.assert_allclose([row["difference"] for row in rows], gaps["accuracy"])
+    np.testing.assert_allclose([row["high"] - row["difference"] for row in rows], 1.96 * error)
 
 
-def test_degenerate_replicates_are_counted(store, tmp_path, caplog):
+def test_degenerate_replicates_are_counted(caplog):
+    study = world(20).study()
     with pytest.raises(InputError, match="5 words are too few to resample"):
-        dla_store.bootstrap(store, words=write(tmp_path / "w.txt", "\n".join(words_of(store)[:5])))
-    found = dla_store.bootstrap(store, rivals=9, trials=50, replicates=40)
+        dla_store.bootstrap(study, words=study.words[:5])
+    with pytest.raises(InputError, match="4 of 4 replicates.*no interval"):
+        dla_store.bootstrap(study, rivals=9, trials=50, replicates=4)
+    found = dla_store.bootstrap(study, rivals=9, trials=50, replicates=40, resample="words,trials")
     expected = ((draws.word_copies(0, slice(0, 40), np.ones(20, bool)) > 0).sum(axis=1) < 12).sum()
     assert found["degenerate"].item() == expected > 0
     assert f"{expected} of 40 replicates" in caplog.text
     assert found["low"].notnull().all()
 
 
-@pytest.mark.parametrize("within", [None, "category"])
-def test_permute_matches_literal(store, within):
-    ours, (words, looks) = (
-        dla_store.permute(store, permutations=4, within=within).squeeze(),
-        matrices(store),
-    )
-    groups = np.arange(20) % 2 * bool(within)
+@pytest.mark.parametrize(("name", "within"), [*((name, None) for name in PAPERS_PROTOCOL), ("mirroring", "category")])
+def test_permute_matches_literal(name, within):
+    made, groups = world(12, noise=1.5), np.arange(12) % 2 * bool(within)
+    study = made.study(columns={"category": groups})
+    ours = dla_store.permute(study, algorithm=name, k=2, permutations=4, within=within).squeeze()
     orders = [draws.permutation(0, number, groups) for number in range(4)]
-    assert all(
-        (groups[order] == groups).all() and sorted(order) == list(range(20)) for order in orders
-    )
-    null = np.array(
-        [literal.accuracy(words, [among(look, order) for look in looks]) for order in orders]
-    ).T
+    assert all((groups[order] == groups).all() and sorted(order) == list(range(12)) for order in orders)
+    seen = (observed(made.shuffled(order).study(), name) for order in orders)
+    null = np.array([literal.accuracy(*own, score=literal.scorer(name, 2)) for own in seen]).T
     np.testing.assert_allclose(ours["null"], null)
-    np.testing.assert_allclose(
-        ours["p_value"], (1 + (null >= ours["accuracy"].values[:, None]).sum(axis=1)) / 5
-    )
+    as_high = null >= ours["accuracy"].values[:, None] - 1e-9
+    np.testing.assert_allclose(ours["p_value"], (1 + as_high.sum(axis=1)) / 5)
+
+
+@pytest.mark.parametrize("name", ["mirroring", "ridge"])
+def test_many_words_are_permuted_within_groups(name, monkeypatch):
+    monkeypatch.setattr(statistics, "MOST_WORDS_UNGROUPED", 10)
+    monkeypatch.setattr(statistics, "WORDS_A_GROUP", 5)
+    made, groups = world(15, noise=1.5), draws.small_groups([0], np.zeros(15), 5)
+    ours = dla_store.permute(made.study(), algorithm=name, permutations=2).squeeze()
+    pairs = np.array([(a, b) for a, b in itertools.permutations(range(15), 2) if groups[a] == groups[b]])
+    known = np.array([np.delete(range(15), pair) for pair in pairs])
+    assert len(pairs) == 3 * 5 * 4
+    for found, order in ((ours["tested_accuracy"], np.arange(15)), (ours["null"][:, 1], draws.permutation(0, 1, np.zeros(15)))):
+        scores = literal.scorer(name)(*observed(made.shuffled(order).study(), name), pairs, known)
+        np.testing.assert_allclose(found, plain.credit(scores).mean(axis=1))
+    np.testing.assert_allclose(ours["accuracy"], dla_store.evaluate(made.study(), algorithm=name, known="max")["accuracy"].squeeze())
+
+
+def test_the_corrected_p_value_allows_for_the_best_of_the_conditions():
+    layers = {f"net@{seed}": world(12, seed).photos for seed in (1, 2, 10)}
+    study = world(12).study().assign(photo_vectors=layers)
+    found = dla_store.permute(study, features="net@all", permutations=30).squeeze()
+    assert found["features"].values.tolist() == list(layers)
+    best = found["null"].values.max(axis=0)
+    expected = (1 + (best >= found["accuracy"].values[..., None] - 1e-9).sum(axis=-1)) / 31
+    np.testing.assert_allclose(found["p_corrected"], expected)
+    assert (found["p_corrected"] >= found["p_value"]).all()
+    assert (found["p_corrected"] > found["p_value"]).any()
 
 
 def test_breakdown_matches_literal(store):
-    ours = dla_store.breakdown(
-        store, replicates=2, permutations=2, predictors="depth,AoA,log_frequency"
-    ).squeeze()
+    ours = dla_store.breakdown(store, replicates=3, permutations=2, predictors="depth,AoA,log_frequency").squeeze()
     (words, looks), coals = matrices(store), read(store, "coals")
-    terms = np.column_stack(
-        [np.ones(20), coals["depth"], coals["aoa"], np.log10(coals["frequency"])]
-    )
+    terms = np.column_stack([np.ones(20), coals["depth"], coals["aoa"], np.log10(coals["frequency"])])
 
-    def summary(copies, order=np.arange(20)):  # noqa: B008
-        slots, scores = literal.word_scores(words, [among(look, order) for look in looks], copies)
-        scores = scores.mean(axis=1)
-        return (
-            scores,
-            [scores[slots % 2 == c].mean() for c in (0, 1)],
-            np.linalg.lstsq(terms[slots], scores)[0][1:],
-        )
+    def summary(among=np.arange(20), order=np.arange(20)):  # noqa: B008
+        by_task = literal.word_scores(of_words(words, among), [of_words(look, order[among]) for look in looks])[1]
+        scores = by_task.mean(axis=1)
+        return {
+            "word_accuracy": by_task.T,
+            "word_score": scores,
+            "category_mean": np.array([scores[among % 2 == c].mean() for c in (0, 1)]),
+            "slope": np.linalg.lstsq(terms[among], scores)[0][1:],
+        }
 
-    for name, expected in zip(("word_score", "category_mean", "slope"), summary(None), strict=True):
+    for name, expected in summary().items():
         np.testing.assert_allclose(ours[name], expected, atol=1e-9)
-    _, means, slopes = summary(draws.word_copies(0, slice(1, 2), np.ones(20, bool))[0])
-    np.testing.assert_allclose(ours["category_replicates"][:, 1], means)
-    np.testing.assert_allclose(ours["slope_replicates"][:, 1], slopes, atol=1e-9)
-    np.testing.assert_allclose(
-        ours["category_null"][:, 0], summary(None, draws.permutation(0, 0, np.zeros(20)))[1]
-    )
+    halves = list(map(np.flatnonzero, draws.halves(0, 1, np.ones(20, bool))))
+    (a, b), (n, m) = map(summary, halves), (np.bincount(half % 2) for half in halves)
+    gap = (a["category_mean"] - b["category_mean"]) * np.sqrt(n * m) / (n + m)
+    np.testing.assert_allclose(ours["category_replicates"][:, 1], ours["category_mean"] + gap)
+    np.testing.assert_allclose(ours["slope_replicates"][:, 1], ours["slope"] + (a["slope"] - b["slope"]) / 2, atol=1e-9)
+    error = np.sqrt(((ours["category_replicates"] - ours["category_mean"]) ** 2).mean("replicate"))
+    np.testing.assert_allclose(ours["category_low"], ours["category_mean"] - stats.t.ppf(0.975, 9) * error)
+    shuffled = summary(order=draws.permutation(0, 0, np.zeros(20)))
+    np.testing.assert_allclose(ours["category_null"][:, 0], shuffled["category_mean"])
     assert ours["depth_size"].values.tolist() == [4] * 5
+
+
+def test_breakdown_corrects_for_its_groups_and_gives_a_small_one_its_mean_alone():
+    study = world(24, noise=1.3).study(columns={"category": [*"aaaaaaaabbbbbbbcccccdddd"]})
+    found = dla_store.breakdown(study, replicates=10, permutations=60).squeeze()
+    as_high = found["category_null"] >= found["category_mean"] - 1e-9
+    raw = (1 + as_high.sum("permutation").values[:3]) / 61
+    np.testing.assert_allclose(found["category_p_value"][:3], literal.holm(raw))
+    small = found.sel(category="d")
+    assert small["category_mean"] == pytest.approx(found["word_score"][20:].mean().item())
+    for name in ("low", "high", "p_value", "gap_p_value"):
+        assert small[f"category_{name}"].isnull()
 
 
 def test_breakdown_with_missing_facts(store, tmp_path, caplog, monkeypatch):
@@ -213,51 +278,6 @@ def test_curriculum_matches_literal(store):
     np.testing.assert_allclose(ours["held_out_accuracy"], score(best, halves[1]))
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_align_matches_rsatoolbox_and_textbook_cka(store):
-    import rsatoolbox
-
-    ours = dla_store.align(store, features="texton", replicates=2, permutations=9).squeeze()
-    words, (look,) = matrices(store, ["texton"])
-    theirs = [rsatoolbox.rdm.RDMs(matrix[None].astype(float)) for matrix in (words, look)]
-    slots = np.repeat(np.arange(20), draws.word_copies(0, slice(0, 1), np.ones(20, bool))[0])
-    for score, method in (("rsa_pearson", "corr"), ("rsa_spearman", "spearman")):
-        own = ours.sel(score=score)
-        assert own["value"] == pytest.approx(rsatoolbox.rdm.compare(*theirs, method).item())
-        resampled = [rdms.subsample_pattern("index", slots) for rdms in theirs]
-        assert own["replicates"][0] == pytest.approx(
-            rsatoolbox.rdm.compare(*resampled, method).item()
-        )
-
-    def unbiased_hsic(a, b):
-        return np.trace(a @ b) + a.sum() * b.sum() / (19 * 18) - 2 * (a @ b).sum() / 18
-
-    centre, (a, b) = np.eye(20) - 1 / 20, (words.astype(float), look.astype(float))
-    for score, hsic in (
-        ("cka", lambda a, b: np.trace(a @ centre @ b @ centre)),
-        ("cka_unbiased", unbiased_hsic),
-    ):
-        assert ours["value"].sel(score=score) == pytest.approx(
-            hsic(a, b) / np.sqrt(hsic(a, a) * hsic(b, b)), abs=1e-5
-        )
-    shared = [
-        len(set(x.argsort()[1:6]) & set(y.argsort()[1:6])) / 5 for x, y in zip(a, b, strict=True)
-    ]
-    assert ours["value"].sel(score="mutual_neighbours") == pytest.approx(np.mean(shared))
-    assert (ours["p_value"] == 0.1).all()
-
-
-def test_spearman_with_ties():
-    a, b = (
-        np.triu(np.random.default_rng(n).integers(1, 4, (9, 9)), 1).astype(np.float32)
-        for n in (0, 1)
-    )
-    pairs = np.triu_indices(9, 1)
-    assert alignment.spearman(a + a.T, b + b.T, np.ones(9, np.int32)) == pytest.approx(
-        stats.spearmanr(a[pairs], b[pairs])[0]
-    )
-
-
 def test_compare_pairs_stores_on_their_common_words(store, inputs, tmp_path):
     fewer = write(tmp_path / "w.txt", "\n".join(words_of(store)[:12]))
     dla_store.ingest(
@@ -265,7 +285,7 @@ def test_compare_pairs_stores_on_their_common_words(store, inputs, tmp_path):
         **inputs | {"corpus": store, "words": fewer, "sigmas": "2,4"},
     )
     found = dla_store.compare([store, other], replicates=10)
-    rows = [row for row in records.bootstrap(found) if row["task"] == "naming"]
+    rows = [row for row in records.of("compare", found) if row["task"] == "naming"]
     assert [
         (r["store"], r["word_set"], r["n_words"], r["known"])
         for r in sorted(rows[:4], key=lambda r: r["word_set"])
@@ -282,8 +302,3 @@ def test_compare_pairs_stores_on_their_common_words(store, inputs, tmp_path):
     assert (rows[4]["first"], rows[4]["difference"]) == ("study", pytest.approx(ours - theirs))
 
 
-def test_intervals_cover_and_tests_hold_their_level():
-    """The full simulation is in the benchmarks. Sixty studies give only loose bounds."""
-    covered = calibration.coverage(60, n_words=30, replicates=40, noise=1.0)
-    assert min(covered["coverage"]) >= 0.88
-    assert max(calibration.false_alarms(60, n_words=20, permutations=39)) <= 0.12
