@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -43,9 +44,10 @@ def distinct_labels(name: str, labels: Any) -> list[str]:
 
 def _ordered(array: Any, dimensions: Sequence[str]) -> Any:
     """A DataArray whose dimensions have our names may have them in any order."""
-    if isinstance(array, xr.DataArray):
-        return array.transpose(*(name for name in dimensions[:2] if name in array.dims), ...)
-    return array
+    if not isinstance(array, xr.DataArray) or array.ndim != len(dimensions):
+        return array
+    others = (name for name in array.dims if name not in dimensions)
+    return array.transpose(*(name if name in array.dims else next(others) for name in dimensions))
 
 
 def own_labels(name: str, array: Any, axis: int = 0) -> list[str] | None:
@@ -54,8 +56,7 @@ def own_labels(name: str, array: Any, axis: int = 0) -> list[str] | None:
     if isinstance(array, pd.DataFrame):
         index = array.axes[axis]
     elif isinstance(array, xr.DataArray) and array.ndim > axis:
-        ordered = array.transpose("word", ...) if "word" in array.dims else array
-        index = ordered.indexes.get(ordered.dims[axis])
+        index = array.indexes.get(array.dims[axis])
     if index is None or isinstance(index, pd.RangeIndex):
         return None
     return distinct_labels(f"The array {name}", index)
@@ -107,6 +108,9 @@ def checked(kind: str, name: str, array: Any, words: Sequence[str] | None) -> Me
             _require_each(name, labels, np.isfinite(values).all(axis=1), "is not finite")
         return WordVectors(*parts)
     counts = None if is_lazy else _counts(name, labels, values, kind)
+    if is_lazy:
+        check, rows = partial(_checked_block, name, labels, kind), values.rechunk({1: -1, 2: -1})
+        values = parts[3].data = rows.map_blocks(check, meta=np.empty((0, 0, 0), np.float32))
     are_histograms = "bin" in dimensions
     if are_histograms:  # which may come as counts
         parts[3].data = values / values.sum(axis=2, keepdims=True)
@@ -126,6 +130,13 @@ def _numbers(name: str, array: Any) -> Any:
     except (TypeError, ValueError) as error:
         raise InputError(f"The array {name} does not hold numbers alone ({error}).") from None
     return values if isinstance(values, da.Array) else np.asarray(values.filled(np.nan))
+
+
+def _checked_block(
+    name: str, labels: Sequence[str], kind: str, block: np.ndarray, block_info: Any = None
+) -> np.ndarray:
+    _counts(name, labels[slice(*block_info[0]["array-location"][0])], block, kind)
+    return block
 
 
 def _counts(name: str, labels: Sequence[str], values: Any, kind: str) -> np.ndarray:

@@ -90,8 +90,8 @@ def _present(folder: Location) -> set[str]:
 def _node(name: str, dataset: xr.Dataset, attributes: Mapping[str, Any]) -> Node:
     declared, arrays = schema.variables_of(name), {}
     for key, variable in dataset.variables.items():
-        # xarray tells the other coordinates by their names.
-        coordinates = [str(c) for c in dataset[key].coords if c not in dataset.dims and c != key]
+        # xarray tells the other coordinates by their names. One may have to name itself.
+        coordinates = [str(c) for c in dataset[key].coords if c not in dataset.dims]
         arrays[str(key)] = chunks.describe(variable, declared.get(str(key)), coordinates)
     named = {
         n for array in arrays.values() for n in array["attributes"].get("coordinates", "").split()

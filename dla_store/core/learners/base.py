@@ -83,7 +83,11 @@ class Learner(ABC):
     def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """A learner may share work among the pairs."""
         pairs = np.stack(np.meshgrid(correct, rivals, indexing="ij"), axis=-1).reshape(-1, 2)
-        return self.score(Trials.knowing(pool, pairs))
+        is_trial = pairs[:, 0] != pairs[:, 1]
+        found = self.score(Trials.knowing(pool, pairs[is_trial]))
+        scores = np.zeros((*found.shape[:-1], len(pairs)))
+        scores[..., is_trial] = found
+        return scores
 
     def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
         """By task, feature, word and appearance: the scores of some that are not known."""

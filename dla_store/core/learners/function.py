@@ -39,9 +39,8 @@ class FunctionLearner(Learner):
         scores = np.zeros((2, n_features, *trials.candidates.shape[::-1]))
         for pool, run in trials.by_set():
             for trial, own in enumerate(trials.candidates[run], run.start):
-                if own[0] != own[1]:  # all pairs include each word with itself, which is no trial
-                    matrices = self._call(own, own, pool[(pool[:, None] != own).all(axis=1)])
-                    scores[..., trial] = matrices[:, 0], matrices[:, :, 0]
+                matrices = self._call(own, own, pool[(pool[:, None] != own).all(axis=1)])
+                scores[..., trial] = matrices[:, 0], matrices[:, :, 0]
         return scores
 
     def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
