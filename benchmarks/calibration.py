@@ -42,7 +42,10 @@ def intervals(draw, n_studies, n_further, splits, share_drawn=0.0, **options):
         # The lower end, since the upper one stops at 100%.
         reach = rows(found["accuracy"] - found["low"])[:2]
         reaches.append([*reach, (found["difference"] - found["difference_low"]).values.ravel()])
-    further = (dla_store.evaluate(draw(n), seed=n, **options) for n in range(n_studies, n_studies + n_further))
+    further = (
+        dla_store.evaluate(draw(n), seed=n, **options)
+        for n in range(n_studies, n_studies + n_further)
+    )
     estimates += [rows(found["accuracy"]) for found in further]
     truth = np.mean(estimates, axis=0)
     errors = (estimates - truth) / np.sqrt(1 - share_drawn)
@@ -61,18 +64,28 @@ def things():
     """Draws of THINGS's words, and the share of them all that one draw takes."""
 
     def make(path):
-        photos = {"images": REAL / "photos/things.zip", "homonyms": "drop", "wordnet": REAL / "wordnet.zip"}
+        photos = {
+            "images": REAL / "photos/things.zip",
+            "homonyms": "drop",
+            "wordnet": REAL / "wordnet.zip",
+        }
         dla_store.ingest(path, corpus=REAL / "corpus", min_images=3, **photos)
 
     stored = dla_store.Study.open(path := data.kept("things.zarr", make))
     histograms = {
-        name: xr.open_zarr(path, group=f"histograms/{name}")["histogram"].load().sel(word=stored.words)
+        name: xr.open_zarr(path, group=f"histograms/{name}")["histogram"]
+        .load()
+        .sel(word=stored.words)
         for name in ("colour", "texton")
     }
-    study = dla_store.Study(word_distances={"dst": stored.word_distance("dst").load()}, photo_histograms=histograms)
+    study = dla_store.Study(
+        word_distances={"dst": stored.word_distance("dst").load()}, photo_histograms=histograms
+    )
 
     def draw(seed):
-        return study.sel(np.random.default_rng(seed).choice(study.words, THINGS_A_DRAW, replace=False))
+        return study.sel(
+            np.random.default_rng(seed).choice(study.words, THINGS_A_DRAW, replace=False)
+        )
 
     return draw, THINGS_A_DRAW / len(study.words)
 
@@ -86,7 +99,10 @@ def unlinked(n_words, seed, n_categories=4):
 
 def permute_p_values(n_studies, n_words, permutations, **options):
     """By study, and then by learner and task."""
-    found = (dla_store.permute(unlinked(n_words, n), permutations=permutations, seed=n, **options) for n in range(n_studies))
+    found = (
+        dla_store.permute(unlinked(n_words, n), permutations=permutations, seed=n, **options)
+        for n in range(n_studies)
+    )
     return np.array([own["p_value"].values.ravel() for own in found])
 
 
@@ -94,7 +110,9 @@ def breakdown_alarms(n_studies, n_words, permutations, splits):
     """How often any category is found above chance, and how often any differs from the whole."""
     counts = {"permutations": permutations, "replicates": splits}
     found = (dla_store.breakdown(unlinked(n_words, n), seed=n, **counts) for n in range(n_studies))
-    smallest = [[own[name].min() for name in ("category_p_value", "category_gap_p_value")] for own in found]
+    smallest = [
+        [own[name].min() for name in ("category_p_value", "category_gap_p_value")] for own in found
+    ]
     return np.less_equal(smallest, LEVEL).mean(axis=0)
 
 
@@ -102,7 +120,9 @@ def _table(title, found):
     yield f"{title}\n{'':14}{'accuracy':>16}{'width ratio':>16}{'coverage':>16}"
     formats = {"accuracy": ".1%", "width": ".2f", "coverage": ".1%"}
     for row, name in enumerate(ROWS):
-        cells = (" / ".join(format(v, spec) for v in found[key][row]) for key, spec in formats.items())
+        cells = (
+            " / ".join(format(v, spec) for v in found[key][row]) for key, spec in formats.items()
+        )
         yield f"  {name:12}" + "".join(f"{cell:>16}" for cell in cells)
 
 
@@ -110,13 +130,20 @@ def run():
     """Each pair of figures is for identification and naming."""
     with dask.config.set(scheduler="sync"):
         draw, share = things()
-        yield from _table(f"250 draws of {THINGS_A_DRAW} THINGS words", intervals(draw, 250, 350, 50, share, known="max"))
+        yield from _table(
+            f"250 draws of {THINGS_A_DRAW} THINGS words",
+            intervals(draw, 250, 350, 50, share, known="max"),
+        )
         for n_words, noise, known in CASES:
             found = intervals(simulated(n_words, noise), 200, 400, 50, known=known, trials=2000)
-            yield from _table(f"200 studies of {n_words} words, noise {noise}, {known} known", found)
+            yield from _table(
+                f"200 studies of {n_words} words, noise {noise}, {known} known", found
+            )
         for n_studies, n_words in ((400, 40), (160, 320)):
             p_values = permute_p_values(n_studies, n_words, 19, algorithm=LEARNERS)
             rates = ", ".join(f"{rate:.1%}" for rate in (p_values <= LEVEL).mean(axis=0))
-            yield f"permute, {n_studies} unlinked studies of {n_words} words, false alarms by learner and task: {rates}"
+            yield f"permute, {n_studies} unlinked studies of {n_words} words"
+            yield f"  false alarms by learner and task: {rates}"
         above, apart = breakdown_alarms(300, 40, 79, 30)
-        yield f"breakdown, 300 unlinked studies: any category above chance {above:.1%}, or apart {apart:.1%}"
+        yield "breakdown, 300 unlinked studies of 40 words in 4 categories"
+        yield f"  any category above chance {above:.1%}, or apart from the whole {apart:.1%}"

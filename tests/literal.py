@@ -1,4 +1,4 @@
-"""The other learners and resamplers, one trial at a time. They take only constants from the package."""
+"""The other learners and resamplers, one trial at a time. They share only constants with ours."""
 
 import math
 
@@ -76,22 +76,35 @@ def cosine_distances(vectors, n_reference=None):
 def embedding_distances(sets, others=None):
     """Between sets of embeddings that are all of one size."""
     blocks = [[cdist(a, b, "cosine") for b in (sets if others is None else others)] for a in sets]
-    return np.array([[d.min(axis=0).mean() + d.min(axis=1).mean() for d in row] for row in blocks]) / 2
+    return (
+        np.array([[d.min(axis=0).mean() + d.min(axis=1).mean() for d in row] for row in blocks]) / 2
+    )
 
 
 def whitened_means(features, drawn):
-    """Each word's mean drawn photo, whitened as all the photos say. Both are by feature and word."""
+    """Each word's mean drawn photo, whitened as all the photos say. Both come by feature."""
 
     def joined(features):
-        weights = [constants._WEIGHT_OF_FEW_BINS if own[0].shape[1] <= constants._FEW_BINS else 1 for own in features]
-        return [np.hstack([weight * np.sqrt(own) for weight, own in zip(weights, sets, strict=True)]) for sets in zip(*features, strict=True)]
+        weights = [
+            constants._WEIGHT_OF_FEW_BINS if own[0].shape[1] <= constants._FEW_BINS else 1
+            for own in features
+        ]
+        return [
+            np.hstack([weight * np.sqrt(own) for weight, own in zip(weights, sets, strict=True)])
+            for sets in zip(*features, strict=True)
+        ]
 
     sets = joined(features)
     within = np.cov(np.vstack([own - own.mean(axis=0) for own in sets]).T)
     values, axes = np.linalg.eigh(within)
-    matrix, mean = axes / np.sqrt(values + constants._SHRINKAGE * values.mean()), np.vstack(sets).mean(axis=0)
+    matrix, mean = (
+        axes / np.sqrt(values + constants._SHRINKAGE * values.mean()),
+        np.vstack(sets).mean(axis=0),
+    )
     whitened = [(own - mean) @ matrix for own in joined(drawn)]
-    return np.array([(own / np.linalg.norm(own, axis=1, keepdims=True)).mean(axis=0) for own in whitened])
+    return np.array(
+        [(own / np.linalg.norm(own, axis=1, keepdims=True)).mean(axis=0) for own in whitened]
+    )
 
 
 def holm(p_values):

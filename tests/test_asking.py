@@ -31,7 +31,14 @@ def expected(ingested):
 
 def test_an_unlisted_word_is_identified(ingested, without_three, inputs, names):
     folders = [str(inputs["images"] / word) for word in names[:3]]
-    rows = cli_json("identify", without_three, names[0].upper(), *folders, features="texton", algorithm="mirroring")
+    rows = cli_json(
+        "identify",
+        without_three,
+        names[0].upper(),
+        *folders,
+        features="texton",
+        algorithm="mirroring",
+    )
     assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)
     scores = {row["candidate"]: row["score"] for row in rows}
     np.testing.assert_allclose(
@@ -44,15 +51,21 @@ def test_a_candidate_s_stored_pictures_are_not_known(store, ingested, inputs, na
         write(tmp_path / f"{n}.png", (inputs["images"] / f"{word}/0.png").read_bytes())
         for n, word in enumerate(names[:3])
     ]
-    ours = dla_store.identify(store, names[0], copies, features="texton", algorithm="mirroring").sel(
-        candidate=list(map(str, copies))
-    )
+    ours = dla_store.identify(
+        store, names[0], copies, features="texton", algorithm="mirroring"
+    ).sel(candidate=list(map(str, copies)))
     sets = photo_sets(store, "texton")
     looks = [[literal.between(own[:1], known, 1, 4) for known in sets[3:]] for own in sets[:3]]
     np.testing.assert_allclose(
         ours, np.corrcoef(matrices(store)[0][0, 3:], looks)[0, 1:], atol=1e-4
     )
-    named = dla_store.name(store, inputs["images"] / names[0], among=names[:3], features="texton", algorithm="mirroring")
+    named = dla_store.name(
+        store,
+        inputs["images"] / names[0],
+        among=names[:3],
+        features="texton",
+        algorithm="mirroring",
+    )
     np.testing.assert_allclose(named.sel(candidate=names[:3]), expected(ingested)[1], atol=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""Intervals have their right width, and tests their level. The benchmark has the full simulation."""
+"""Intervals have their right width, and tests their level. A benchmark measures both closely."""
 
 import dask
 import numpy as np
@@ -41,7 +41,9 @@ def test_breakdown_seldom_finds_a_category_with_no_link():
 def test_grouped_halves_give_the_width_of_whole_ones(monkeypatch):
     def reaches():
         found = dla_store.bootstrap(study, algorithm=calibration.LEARNERS, replicates=25)
-        return np.append(found["accuracy"] - found["low"], found["difference"] - found["difference_low"])
+        return np.append(
+            found["accuracy"] - found["low"], found["difference"] - found["difference_low"]
+        )
 
     study = world(2 * statistics.MOST_WORDS_UNGROUPED + 40, noise=1.0).study()
     grouped = reaches()

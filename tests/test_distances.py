@@ -92,7 +92,10 @@ def test_analyses_store_no_nearest(inputs, tmp_path):
     dla_store.ingest(store := tmp_path / "s.zarr", **inputs)
     before = dla_store.evaluate(store, known="max")
     held = read(store, "appearance/texton")
-    assert {"distance", "centroid_distance", "nearest"} & set(held) == {"distance", "centroid_distance"}
+    assert {"distance", "centroid_distance", "nearest"} & set(held) == {
+        "distance",
+        "centroid_distance",
+    }
     again = dla_store.distances(store)["appearance/texton"]
     assert again["nearest"].shape == (20, 7, 20)
     np.testing.assert_allclose(again["distance"], held["distance"], atol=1e-6)
@@ -102,7 +105,9 @@ def test_analyses_store_no_nearest(inputs, tmp_path):
 def test_one_word_of_thousands_of_photos_among_small_ones():
     rng, sizes = np.random.default_rng(0), [5] * 7 + [3000] + [6] * 13
     sets = [rng.dirichlet(np.ones(12), size) for size in sizes]
-    padded = np.array([np.pad(own, ((0, 3000 - len(own)), (0, 0)), constant_values=np.nan) for own in sets])
+    padded = np.array(
+        [np.pad(own, ((0, 3000 - len(own)), (0, 0)), constant_values=np.nan) for own in sets]
+    )
     lazy = Study(world(21).words, photo_histograms={"look": padded}).appearance()
     tracemalloc.start()
     found, peak = lazy.values, tracemalloc.get_traced_memory()[1]
@@ -122,7 +127,9 @@ def test_a_few_huge_dimensions_hide_nothing(side, name):
     huge[..., :3] = 500 + 200 * rng.normal(size=huge[..., :3].shape)
     label = "use" if side == "word_vectors" else "look"
     usual, found = (
-        dla_store.evaluate(made.study().assign(**{side: {label: own}}), algorithm=name, known="max")["accuracy"]
+        dla_store.evaluate(
+            made.study().assign(**{side: {label: own}}), algorithm=name, known="max"
+        )["accuracy"]
         for own in (ordinary, huge)
     )
     assert usual.min() > 0.8

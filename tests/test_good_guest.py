@@ -42,7 +42,10 @@ def test_distances_are_lazy_with_stable_keys(kind, ingested, inputs, tmp_path):
 
     def make():
         wrap = (lambda array: da.from_array(array, 7)) if kind == "dask" else np.copy
-        arrays = {"word_vectors": {"use": wrap(made.use)}, "photo_vectors": {"look": wrap(made.photos)}}
+        arrays = {
+            "word_vectors": {"use": wrap(made.use)},
+            "photo_vectors": {"look": wrap(made.photos)},
+        }
         return Study.open(ingested) if feature else Study(made.words, **arrays)
 
     with dask.config.set(scheduler=(scheduler := CountingScheduler())):
@@ -77,7 +80,8 @@ def test_other_values_get_other_keys():
 
 GUEST = """
 import logging, os, pickle, sys, warnings
-import dask, numba, numpy as np, pandas, scipy.linalg, scipy.optimize, scipy.spatial, threadpoolctl, xarray, zarr
+import dask, numba, numpy as np, pandas, threadpoolctl, xarray, zarr
+import scipy.linalg, scipy.optimize, scipy.spatial
 from PIL import Image
 
 def state():
@@ -85,9 +89,10 @@ def state():
     return {
         "logging": [(own.level, own.handlers[:], own.propagate) for own in loggers],
         "warnings": (warnings.filters[:], warnings.showwarning),
-        "threads": sorted((own["filepath"], own["num_threads"]) for own in threadpoolctl.threadpool_info()),
+        "threads": {own["filepath"]: own["num_threads"] for own in threadpoolctl.threadpool_info()},
         "environment": dict(os.environ),
-        "configuration": repr((dask.config.get("scheduler", None), zarr.config.config, xarray.get_options())),
+        "scheduler": dask.config.get("scheduler", None),
+        "options": repr((zarr.config.config, xarray.get_options())),
         "numpy": (np.geterr(), np.random.get_state()[1].tolist()),
         "pillow": Image.MAX_IMAGE_PIXELS,
         "hooks": (sys.excepthook, sys.getswitchinterval()),
@@ -111,7 +116,12 @@ print(*(array.data.name for array in (study.word_distance(), study.appearance(),
 
 def test_another_process_is_left_as_it_was_and_gets_the_same_keys(store):
     study = world().study()
-    done = subprocess.run([sys.executable, "-c", GUEST, store], input=pickle.dumps(study), capture_output=True, cwd=REPOSITORY)
+    done = subprocess.run(
+        [sys.executable, "-c", GUEST, store],
+        input=pickle.dumps(study),
+        capture_output=True,
+        cwd=REPOSITORY,
+    )
     assert done.returncode == 0, done.stderr.decode()
     assert done.stdout.decode().split() == names(study)
 

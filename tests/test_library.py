@@ -22,7 +22,12 @@ def analyses(words, photos):
     trios = [(*words[i : i + 3], words[i + i % 3]) for i in range(12)]
     judgements = {"ratings": pd.DataFrame(pairs), "triplets": pd.DataFrame(trios)}
     calls = {
-        "evaluate": {**QUICK, "algorithm": [*PAPERS_PROTOCOL, "matching"], "known": [4, "max"], "known_sets": 2},
+        "evaluate": {
+            **QUICK,
+            "algorithm": [*PAPERS_PROTOCOL, "matching"],
+            "known": [4, "max"],
+            "known_sets": 2,
+        },
         "trial_table": {**QUICK, "known": 4},
         "bootstrap": {**QUICK, "replicates": 3},
         "bootstrap paper's": {**QUICK, "replicates": 3, "resample": "words,images,trials"},
@@ -40,7 +45,12 @@ def analyses(words, photos):
         "name": {"photos": photos[0], "among": words[:3]},
         "distances": {},
     }
-    return {name: lambda study, name=name, options=options: getattr(dla_store, name.split()[0])({"one": study} if name == "compare" else study, **options) for name, options in calls.items()}
+    return {
+        name: lambda study, name=name, options=options: getattr(dla_store, name.split()[0])(
+            {"one": study} if name == "compare" else study, **options
+        )
+        for name, options in calls.items()
+    }
 
 
 ANALYSES = list(analyses(list("abcdefghijklmn"), [None, None]))
@@ -48,7 +58,9 @@ ANALYSES = list(analyses(list("abcdefghijklmn"), [None, None]))
 
 def assert_alike(ours, theirs):
     if isinstance(ours, pd.DataFrame):
-        pd.testing.assert_frame_equal(ours, theirs[list(ours)], atol=1e-4, check_dtype=False, check_categorical=False)
+        pd.testing.assert_frame_equal(
+            ours, theirs[list(ours)], atol=1e-4, check_dtype=False, check_categorical=False
+        )
     elif isinstance(ours, xr.DataTree):
         assert ours.groups == theirs.groups
         for leaf in ours.leaves:
@@ -57,7 +69,11 @@ def assert_alike(ours, theirs):
             for name, array in own.data_vars.items():
                 if array.dtype.kind in "fi":  # a store also keeps remarks
                     other = theirs[leaf.path][name]
-                    np.testing.assert_allclose(array, other.sel({k: v for k, v in labels.items() if k in other.dims}), atol=1e-4)
+                    np.testing.assert_allclose(
+                        array,
+                        other.sel({k: v for k, v in labels.items() if k in other.dims}),
+                        atol=1e-4,
+                    )
     else:
         xr.testing.assert_allclose(ours, theirs, atol=1e-4)
 
@@ -67,10 +83,21 @@ def held(ingested):
     """The store's arrays, as xarray reads them."""
     words = read(ingested, "words")
     labels = words["word"].values.tolist()
-    histograms = {name: read(ingested, f"histograms/{name}")["histogram"].reset_coords(drop=True) for name in FEATURES}
+    histograms = {
+        name: read(ingested, f"histograms/{name}")["histogram"].reset_coords(drop=True)
+        for name in FEATURES
+    }
     new = [{name: own.values[word, :3] for name, own in histograms.items()} for word in (0, 1)]
-    columns = pd.DataFrame({name: words[name].values.tolist() for name in ("category", "depth")}, labels)
-    return labels, read(ingested, "word_distance/dst")["distance"], histograms, columns, analyses(labels, new)
+    columns = pd.DataFrame(
+        {name: words[name].values.tolist() for name in ("category", "depth")}, labels
+    )
+    return (
+        labels,
+        read(ingested, "word_distance/dst")["distance"],
+        histograms,
+        columns,
+        analyses(labels, new),
+    )
 
 
 def study_of(held, kind):
@@ -79,7 +106,9 @@ def study_of(held, kind):
     rng = np.random.default_rng(0)
 
     def mixed(array):
-        array = array.isel({name: rng.permutation(len(words)) for name in array.dims if name.endswith("word")})
+        array = array.isel(
+            {name: rng.permutation(len(words)) for name in array.dims if name.endswith("word")}
+        )
         return (array.chunk(7) if kind == "dask" else array).transpose(*array.dims[::-1])
 
     if kind == "numpy":
@@ -91,7 +120,9 @@ def study_of(held, kind):
             columns=columns.iloc[order].to_dict("list"),
         )
     return Study(
-        word_distances={"dst": mixed(distance).to_pandas() if kind == "pandas" else mixed(distance)},
+        word_distances={
+            "dst": mixed(distance).to_pandas() if kind == "pandas" else mixed(distance)
+        },
         photo_histograms={name: mixed(own) for name, own in histograms.items()},
         columns=columns.sample(frac=1, random_state=0).astype({"category": "category"}),
     )
@@ -115,7 +146,10 @@ def test_arrays_give_the_store_s_numbers(store, held, studies, name):
 def test_a_study_writes_nothing(inputs, held, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     dla_store.ingest("s.zarr", **inputs)
-    before, study = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}, Study.open("s.zarr")
+    before, study = (
+        {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")},
+        Study.open("s.zarr"),
+    )
     for analysis in held[-1].values():
         analysis(study)
     dla_store.name(study, inputs["images"] / study.words[0])
@@ -123,25 +157,39 @@ def test_a_study_writes_nothing(inputs, held, tmp_path, monkeypatch):
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
 
 
-@pytest.mark.parametrize("name", [name for name in ANALYSES if not name.startswith(("agree", "neighbours", "distances"))])
+@pytest.mark.parametrize(
+    "name", [name for name in ANALYSES if not name.startswith(("agree", "neighbours", "distances"))]
+)
 def test_a_word_that_is_not_selected_changes_nothing(name):
     made = world(15)
     analysis = analyses(made.words[:14], list(made.photos[:2]))[name]
     photos, use = made.photos.copy(), made.use.copy()
     photos[14, 1:], photos[14, 0, 0], use[14] = np.nan, 1e4, 1e3
     columns = {"category": np.arange(15) % 2}
-    whole = Study(made.words, word_vectors={"dst": use}, photo_vectors={"look": photos}, columns=columns)
-    alone = Study(made.words[:14], word_vectors={"dst": use[:14]}, photo_vectors={"look": photos[:14]}, columns={"category": np.arange(14) % 2})
+    whole = Study(
+        made.words, word_vectors={"dst": use}, photo_vectors={"look": photos}, columns=columns
+    )
+    alone = Study(
+        made.words[:14],
+        word_vectors={"dst": use[:14]},
+        photo_vectors={"look": photos[:14]},
+        columns={"category": np.arange(14) % 2},
+    )
     assert_alike(analysis(whole.sel(made.words[:14])), analysis(alone))
 
 
 def test_a_stored_word_with_few_photos_sets_no_size_for_others(store, held):
     words, distance, histograms, *_ = held
     chosen = [word for number, word in enumerate(words) if number % 4 >= 2]
-    alone = Study(word_distances={"dst": distance}, photo_histograms={name: own.sel(word=chosen) for name, own in histograms.items()})
+    alone = Study(
+        word_distances={"dst": distance},
+        photo_histograms={name: own.sel(word=chosen) for name, own in histograms.items()},
+    )
     found = dla_store.trial_table(store, words=chosen, algorithm="mirroring,ridge")
     assert_alike(dla_store.trial_table(alone, algorithm="mirroring,ridge"), found)
-    assert [dla_store.evaluate(store, known="max", words=own).set_size for own in (words, chosen)] == [4, 6]
+    assert [
+        dla_store.evaluate(store, known="max", words=own).set_size for own in (words, chosen)
+    ] == [4, 6]
 
 
 def test_a_redefined_measure_gives_new_results(store, held):
@@ -149,7 +197,10 @@ def test_a_redefined_measure_gives_new_results(store, held):
     before, study, order = files_of(store), Study.open(store), np.roll(range(20), 1)
     mine = study.assign(word_distances={"mine": (matrix := distance.values.copy())})
     matrix[:] = matrix[np.ix_(order, order)]
-    first, second = (dla_store.evaluate(own, measure="mine", known="max")["accuracy"].values for own in (mine, mine.assign(word_distances={"mine": matrix})))
+    first, second = (
+        dla_store.evaluate(own, measure="mine", known="max")["accuracy"].values
+        for own in (mine, mine.assign(word_distances={"mine": matrix}))
+    )
     np.testing.assert_allclose(first, dla_store.evaluate(study, known="max")["accuracy"])
     assert second.max() < first.min() - 0.1
     assert (study.measures, study.words, files_of(store)) == (["dst"], words, before)
@@ -157,7 +208,10 @@ def test_a_redefined_measure_gives_new_results(store, held):
 
 @pytest.mark.parametrize(
     ("use", "look"),
-    [(("token", "dimension"), ("concept", "image", "unit")), (("token", "unit"), ("concept", "photo", "unit"))],
+    [
+        (("token", "dimension"), ("concept", "image", "unit")),
+        (("token", "unit"), ("concept", "photo", "unit")),
+    ],
 )
 def test_dimensions_may_have_any_names(use, look):
     made = world(8)
@@ -172,7 +226,9 @@ def test_unused_slots_may_lie_anywhere():
     made = world(8)
     gapped = np.insert(made.photos, [0, 2], np.nan, axis=1)
     study = made.study().assign(photo_vectors={"look": gapped})
-    assert dla_store.trial_table(study, algorithm="mirroring,ridge").equals(dla_store.trial_table(made.study(), algorithm="mirroring,ridge"))
+    assert dla_store.trial_table(study, algorithm="mirroring,ridge").equals(
+        dla_store.trial_table(made.study(), algorithm="mirroring,ridge")
+    )
     options = {"images_per_word": 2, "repeats": 2}
     assert_alike(dla_store.sweep(study, **options), dla_store.sweep(made.study(), **options))
 
@@ -200,7 +256,11 @@ def changed(array, place, value):
         ("word_distances", 1 - GOOD / 4, "similarities"),
         ("word_distances", GOOD.astype(str), "does not hold numbers"),
         ("word_distances", pd.DataFrame(GOOD, list("abcdd"), WORDS), "repeated labels: d"),
-        ("word_distances", pd.DataFrame(GOOD, WORDS, list("abcdx")), "other labels on its rows.*e, x"),
+        (
+            "word_distances",
+            pd.DataFrame(GOOD, WORDS, list("abcdx")),
+            "other labels on its rows.*e, x",
+        ),
         ("word_distances", pd.DataFrame(GOOD, list("abcdx"), list("abcdx")), "lacks e, and has x"),
         ("word_vectors", changed(GOOD, (3, 0), np.nan), "not finite for d"),
         ("word_vectors", PHOTOS, r"shape \(5, 4, 8\)"),
@@ -249,7 +309,10 @@ def test_a_bad_dask_array_is_refused_when_it_is_used(kind, array, cause):
         (lambda: dla_store.evaluate(Study(WORDS, word_distances={"a": GOOD})), "no feature"),
         (lambda: dla_store.evaluate(Study(WORDS, appearance_distances={"a": GOOD})), "no measure"),
         (lambda: dla_store.evaluate(world().study(), rivals_from="same-category"), "no categories"),
-        (lambda: Study(WORDS, appearance_distances={"a": GOOD}).cube(), "needs a vector for each photo"),
+        (
+            lambda: Study(WORDS, appearance_distances={"a": GOOD}).cube(),
+            "needs a vector for each photo",
+        ),
     ],
 )
 def test_what_a_study_cannot_do(make, cause):

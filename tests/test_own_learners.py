@@ -34,12 +34,16 @@ def study():
     ],
 )
 def test_a_pearson_function_equals_mirroring(study, verb, options, variable):
-    found = getattr(dla_store, verb)(study, algorithm=[pearson, "mirroring"], features="look+second", **options)[variable]
+    found = getattr(dla_store, verb)(
+        study, algorithm=[pearson, "mirroring"], features="look+second", **options
+    )[variable]
     np.testing.assert_allclose(found.sel(algorithm="pearson"), found.sel(algorithm="mirroring"))
 
 
 def test_a_function_sees_the_candidates_own_photos_in_a_sweep(study):
-    found = dla_store.sweep(study, algorithm=[pearson, "mirroring"], features="look", candidate_images=1, repeats=1)["candidate_images/accuracy"]
+    found = dla_store.sweep(
+        study, algorithm=[pearson, "mirroring"], features="look", candidate_images=1, repeats=1
+    )["candidate_images/accuracy"]
     np.testing.assert_allclose(found.sel(algorithm="pearson"), found.sel(algorithm="mirroring"))
 
 
@@ -49,7 +53,10 @@ def test_a_function_reaches_a_cluster_of_processes(study):
 
     options = {"algorithm": [local, "mirroring"], "known": [4, "max"], "trials": 200}
     places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **places) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **places) as cluster,
+        Client(cluster) as client,
+    ):
         found = dla_store.evaluate(study, **options)["accuracy"]
         assert any(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     np.testing.assert_allclose(found.sel(algorithm="local"), found.sel(algorithm="mirroring"))
@@ -63,7 +70,13 @@ def test_a_function_reaches_a_cluster_of_processes(study):
     ids=["the same place", "the first place"],
 )
 def test_the_candidates_order_tells_nothing(known, rivals, guess):
-    found = dla_store.evaluate(world(40).study(), algorithm=lambda words, *_: guess(len(words)), known=known, rivals=rivals, trials=1560)
+    found = dla_store.evaluate(
+        world(40).study(),
+        algorithm=lambda words, *_: guess(len(words)),
+        known=known,
+        rivals=rivals,
+        trials=1560,
+    )
     np.testing.assert_allclose(found["accuracy"], 1 / (rivals + 1), atol=0.04)
 
 
@@ -100,18 +113,35 @@ def test_a_redefined_function_gives_new_results(store):
     np.testing.assert_allclose(accuracy(-1), 1 - accuracy(1))
 
 
-@pytest.mark.parametrize(("answer", "cause"), [(np.zeros(2), r"the shape \(2,\)"), (np.full((2, 2), np.nan), "NaN"), (None, "the shape")])
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(np.zeros(2), r"the shape \(2,\)"), (np.full((2, 2), np.nan), "NaN"), (None, "the shape")],
+)
 def test_a_function_s_bad_answer_is_explained(study, answer, cause):
     with pytest.raises(InputError, match=f"learner lambda returned {cause}"):
         dla_store.evaluate(study, algorithm=lambda *_: answer, known="max")
 
 
-@pytest.mark.parametrize("options", [{"known": [4, "max"], "rivals": [1, 3]}, {"known": "max", "known_from": "other-categories"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"known": [4, "max"], "rivals": [1, 3]}, {"known": "max", "known_from": "other-categories"}],
+)
 def test_the_trial_table_agrees_with_evaluate(options):
     study = world(16).study(columns={"category": np.arange(16) % 4})
-    options = options | {"algorithm": [*PAPERS_PROTOCOL, "matching", pearson], "trials": 60, "known_sets": 3}
+    options = options | {
+        "algorithm": [*PAPERS_PROTOCOL, "matching", pearson],
+        "trials": 60,
+        "known_sets": 3,
+    }
     keys, result = ["algorithm", "task", "known", "rivals"], dla_store.evaluate(study, **options)
-    expected = result[["accuracy", "trials"]].to_dataframe().dropna().reset_index().set_index(keys).sort_index()
+    expected = (
+        result[["accuracy", "trials"]]
+        .to_dataframe()
+        .dropna()
+        .reset_index()
+        .set_index(keys)
+        .sort_index()
+    )
     found = dla_store.trial_table(study, **options).groupby(keys)["correct"].agg(["mean", "size"])
     assert found.index.equals(expected.index)
     np.testing.assert_allclose(found, expected[["accuracy", "trials"]])
@@ -135,4 +165,8 @@ def test_the_trial_table_as_a_file(study, tmp_path, suffix):
     options, file = {"known": [4, "max"], "trials": 50}, tmp_path / f"trials.{suffix}"
     with dask.config.set(scheduler="sync"):
         dla_store.evaluate(study, trial_table=file, **options)
-    pd.testing.assert_frame_equal(getattr(pd, f"read_{suffix}")(file), dla_store.trial_table(study, **options), check_dtype=False)
+    pd.testing.assert_frame_equal(
+        getattr(pd, f"read_{suffix}")(file),
+        dla_store.trial_table(study, **options),
+        check_dtype=False,
+    )

@@ -37,7 +37,9 @@ def tiny(real, tmp_path_factory):
 
 
 def percent(study, **options):
-    return 100 * dla_store.evaluate(study, **{"known": "max"} | options)["accuracy"].squeeze().values
+    return (
+        100 * dla_store.evaluate(study, **{"known": "max"} | options)["accuracy"].squeeze().values
+    )
 
 
 def assert_the_curve(study, name):
@@ -55,7 +57,9 @@ def test_tiny_imagenet(tiny):
 
 
 def test_caltech(real, tiny, tmp_path):
-    dla_store.ingest(store := tmp_path / "s.zarr", corpus=tiny, images=real / "photos/caltech101.zip")
+    dla_store.ingest(
+        store := tmp_path / "s.zarr", corpus=tiny, images=real / "photos/caltech101.zip"
+    )
     assert_the_curve(store, "caltech101")
     # What ridge gave from distances alone, before it read the photos.
     assert (percent(store, algorithm="ridge") > [81.6, 80.5]).all()
@@ -74,6 +78,8 @@ def test_things(real, tiny, wordnet, tmp_path):
 def test_vectors_agree_with_human_ratings(real, tiny):
     study = dla_store.Study.open(tiny)
     for name, expected in RATINGS.items():
-        found = dla_store.agree(study, measure="dst", ratings=real / f"wordsim/{name}.tsv", replicates=2)
+        found = dla_store.agree(
+            study, measure="dst", ratings=real / f"wordsim/{name}.tsv", replicates=2
+        )
         assert found["value"].item() >= expected - 0.03, name
         assert found["coverage"].item() > 0.9

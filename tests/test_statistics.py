@@ -1,6 +1,7 @@
 """Each resampler against a literal version that is given the same draws."""
 
 import itertools
+from operator import itemgetter
 
 import dask
 import numpy as np
@@ -29,9 +30,15 @@ def literal_replicate(store, number, resample, used):
     copies = draws.word_copies(0, part, np.full(len(used), "words" in resample))[0]
     picks = draws.photo_copies(0, part, np.array(words_of(store))[used], counts, 4, 7)[..., 0]
     assert (picks.sum(axis=1) == 4).all()
-    features = [[photo_sets(store, name)[word] for word in used] for name in ("colour", "texton")]
+    features = [itemgetter(*used)(photo_sets(store, name)) for name in ("colour", "texton")]
     if "images" in resample:
-        features = [[np.repeat(own, times[: len(own)], axis=0) for own, times in zip(sets, picks, strict=True)] for sets in features]
+        features = [
+            [
+                np.repeat(own, times[: len(own)], axis=0)
+                for own, times in zip(sets, picks, strict=True)
+            ]
+            for sets in features
+        ]
     return copies[copies > 0], np.flatnonzero(copies), features
 
 
@@ -54,7 +61,9 @@ def test_the_paper_s_bootstrap_matches_literal(store, monkeypatch, resample, ful
         dla_store.distances(store, full_cube=True)
     used = np.array([0, 1, 2, 6, 8, 9, 10, 11, 12, 14, 17, 19])
     study = dla_store.Study.open(store).sel(np.array(words_of(store))[used])
-    ours = dla_store.bootstrap(study, replicates=3, resample=resample, algorithm=algorithm, k=2).squeeze()
+    ours = dla_store.bootstrap(
+        study, replicates=3, resample=resample, algorithm=algorithm, k=2
+    ).squeeze()
     words, everything = observed(study, algorithm)[0], literal_replicate(store, 0, "", used)[2]
     for number in range(3):
         copies, drawn, features = literal_replicate(store, number, resample, used)
@@ -65,7 +74,9 @@ def test_the_paper_s_bootstrap_matches_literal(store, monkeypatch, resample, ful
             looks = [of_words(plain.appearance(sets), drawn) for sets in features]
         np.testing.assert_allclose(
             ours["replicates"][:, number],
-            literal.accuracy(of_words(words, drawn, algorithm), looks, copies, literal.scorer(algorithm, 2)),
+            literal.accuracy(
+                of_words(words, drawn, algorithm), looks, copies, literal.scorer(algorithm, 2)
+            ),
         )
     reach = 1.96 * ours["replicates"].std("replicate", ddof=1)
     np.testing.assert_allclose(ours["low"], (ours["accuracy"] - reach).clip(0))
@@ -76,13 +87,19 @@ def test_halves_match_literal(name):
     """Each half knows all that it can, since twelve known words are more than it has."""
     study = world(15, noise=1.2).study()
     ours = dla_store.bootstrap(study, algorithm=name, k=2, replicates=3).squeeze()
-    capped = dla_store.bootstrap(study, algorithm=name, k=2, replicates=3, known=12, trials=500).squeeze()
+    capped = dla_store.bootstrap(
+        study, algorithm=name, k=2, replicates=3, known=12, trials=500
+    ).squeeze()
     (words, looks), gaps = observed(study, name), []
     for number in range(3):
         halves = list(map(np.flatnonzero, draws.halves(0, number, np.ones(15, bool))))
         assert (sorted([*halves[0], *halves[1]]), len(halves[1])) == (list(range(15)), 7)
         a, b = (
-            literal.accuracy(of_words(words, half, name), [of_words(looks[0], half, name)], score=literal.scorer(name, 2))
+            literal.accuracy(
+                of_words(words, half, name),
+                [of_words(looks[0], half, name)],
+                score=literal.scorer(name, 2),
+            )
             for half in halves
         )
         gaps.append(a - b)
@@ -123,8 +140,13 @@ def test_conditions_share_their_draws(store, resample):
     both = dla_store.bootstrap(store, features="colour,texton", replicates=20, resample=resample)
     with dask.config.set(scheduler="sync"):
         alone = dla_store.bootstrap(store, features="texton", replicates=10, resample=resample)
-    np.testing.assert_array_equal(both["replicates"].sel(features=["texton"])[..., :10], alone["replicates"])
-    gaps = (both.sel(features="colour")[["accuracy", "replicates"]] - both.sel(features="texton")[["accuracy", "replicates"]]).squeeze()
+    np.testing.assert_array_equal(
+        both["replicates"].sel(features=["texton"])[..., :10], alone["replicates"]
+    )
+    gaps = (
+        both.sel(features="colour")[["accuracy", "replicates"]]
+        - both.sel(features="texton")[["accuracy", "replicates"]]
+    ).squeeze()
     rows = [row for row in records.of("bootstrap", both) if row["kind"] == "difference"]
     assert [(row["first"], row["second"]) for row in rows] == [("colour", "texton")] * 2
     error = gaps["replicates"].std("replicate", ddof=1)
@@ -138,7 +160,7 @@ def test_degenerate_replicates_are_counted(caplog):
     study = world(20).study()
     with pytest.raises(InputError, match="5 words are too few to resample"):
         dla_store.bootstrap(study, words=study.words[:5])
-    with pytest.raises(InputError, match="4 of 4 replicates.*no interval"):
+    with pytest.raises(InputError, match=r"4 of 4 replicates.*no interval"):
         dla_store.bootstrap(study, rivals=9, trials=50, replicates=4)
     found = dla_store.bootstrap(study, rivals=9, trials=50, replicates=40, resample="words,trials")
     expected = ((draws.word_copies(0, slice(0, 40), np.ones(20, bool)) > 0).sum(axis=1) < 12).sum()
@@ -147,13 +169,17 @@ def test_degenerate_replicates_are_counted(caplog):
     assert found["low"].notnull().all()
 
 
-@pytest.mark.parametrize(("name", "within"), [*((name, None) for name in PAPERS_PROTOCOL), ("mirroring", "category")])
+@pytest.mark.parametrize(
+    ("name", "within"), [*((name, None) for name in PAPERS_PROTOCOL), ("mirroring", "category")]
+)
 def test_permute_matches_literal(name, within):
     made, groups = world(12, noise=1.5), np.arange(12) % 2 * bool(within)
     study = made.study(columns={"category": groups})
     ours = dla_store.permute(study, algorithm=name, k=2, permutations=4, within=within).squeeze()
     orders = [draws.permutation(0, number, groups) for number in range(4)]
-    assert all((groups[order] == groups).all() and sorted(order) == list(range(12)) for order in orders)
+    assert all(
+        (groups[order] == groups).all() and sorted(order) == list(range(12)) for order in orders
+    )
     seen = (observed(made.shuffled(order).study(), name) for order in orders)
     null = np.array([literal.accuracy(*own, score=literal.scorer(name, 2)) for own in seen]).T
     np.testing.assert_allclose(ours["null"], null)
@@ -167,13 +193,21 @@ def test_many_words_are_permuted_within_groups(name, monkeypatch):
     monkeypatch.setattr(statistics, "WORDS_A_GROUP", 5)
     made, groups = world(15, noise=1.5), draws.small_groups([0], np.zeros(15), 5)
     ours = dla_store.permute(made.study(), algorithm=name, permutations=2).squeeze()
-    pairs = np.array([(a, b) for a, b in itertools.permutations(range(15), 2) if groups[a] == groups[b]])
+    pairs = np.array(
+        [(a, b) for a, b in itertools.permutations(range(15), 2) if groups[a] == groups[b]]
+    )
     known = np.array([np.delete(range(15), pair) for pair in pairs])
     assert len(pairs) == 3 * 5 * 4
-    for found, order in ((ours["tested_accuracy"], np.arange(15)), (ours["null"][:, 1], draws.permutation(0, 1, np.zeros(15)))):
+    for found, order in (
+        (ours["tested_accuracy"], np.arange(15)),
+        (ours["null"][:, 1], draws.permutation(0, 1, np.zeros(15))),
+    ):
         scores = literal.scorer(name)(*observed(made.shuffled(order).study(), name), pairs, known)
         np.testing.assert_allclose(found, plain.credit(scores).mean(axis=1))
-    np.testing.assert_allclose(ours["accuracy"], dla_store.evaluate(made.study(), algorithm=name, known="max")["accuracy"].squeeze())
+    np.testing.assert_allclose(
+        ours["accuracy"],
+        dla_store.evaluate(made.study(), algorithm=name, known="max")["accuracy"].squeeze(),
+    )
 
 
 def test_the_corrected_p_value_allows_for_the_best_of_the_conditions():
@@ -189,12 +223,18 @@ def test_the_corrected_p_value_allows_for_the_best_of_the_conditions():
 
 
 def test_breakdown_matches_literal(store):
-    ours = dla_store.breakdown(store, replicates=3, permutations=2, predictors="depth,AoA,log_frequency").squeeze()
+    ours = dla_store.breakdown(
+        store, replicates=3, permutations=2, predictors="depth,AoA,log_frequency"
+    ).squeeze()
     (words, looks), coals = matrices(store), read(store, "coals")
-    terms = np.column_stack([np.ones(20), coals["depth"], coals["aoa"], np.log10(coals["frequency"])])
+    terms = np.column_stack(
+        [np.ones(20), coals["depth"], coals["aoa"], np.log10(coals["frequency"])]
+    )
 
     def summary(among=np.arange(20), order=np.arange(20)):  # noqa: B008
-        by_task = literal.word_scores(of_words(words, among), [of_words(look, order[among]) for look in looks])[1]
+        by_task = literal.word_scores(
+            of_words(words, among), [of_words(look, order[among]) for look in looks]
+        )[1]
         scores = by_task.mean(axis=1)
         return {
             "word_accuracy": by_task.T,
@@ -209,9 +249,13 @@ def test_breakdown_matches_literal(store):
     (a, b), (n, m) = map(summary, halves), (np.bincount(half % 2) for half in halves)
     gap = (a["category_mean"] - b["category_mean"]) * np.sqrt(n * m) / (n + m)
     np.testing.assert_allclose(ours["category_replicates"][:, 1], ours["category_mean"] + gap)
-    np.testing.assert_allclose(ours["slope_replicates"][:, 1], ours["slope"] + (a["slope"] - b["slope"]) / 2, atol=1e-9)
+    np.testing.assert_allclose(
+        ours["slope_replicates"][:, 1], ours["slope"] + (a["slope"] - b["slope"]) / 2, atol=1e-9
+    )
     error = np.sqrt(((ours["category_replicates"] - ours["category_mean"]) ** 2).mean("replicate"))
-    np.testing.assert_allclose(ours["category_low"], ours["category_mean"] - stats.t.ppf(0.975, 9) * error)
+    np.testing.assert_allclose(
+        ours["category_low"], ours["category_mean"] - stats.t.ppf(0.975, 9) * error
+    )
     shuffled = summary(order=draws.permutation(0, 0, np.zeros(20)))
     np.testing.assert_allclose(ours["category_null"][:, 0], shuffled["category_mean"])
     assert ours["depth_size"].values.tolist() == [4] * 5
@@ -300,5 +344,3 @@ def test_compare_pairs_stores_on_their_common_words(store, inputs, tmp_path):
         for s in (store, other)
     )
     assert (rows[4]["first"], rows[4]["difference"]) == ("study", pytest.approx(ours - theirs))
-
-

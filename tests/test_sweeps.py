@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from dla_store.core.analyses.sweep import photo_order
-from dla_store.core.trials.design import Purpose
 
 import dla_store
 from dla_store import InputError, records, synthetic
+from dla_store.core.analyses.sweep import photo_order
+from dla_store.core.trials.design import Purpose
 from dla_store.ingestion.coals import counting
 from dla_store.ingestion.coals.text import Source, cut
 from dla_store.store.location import Location
@@ -87,7 +87,9 @@ def test_fewer_photos_match_literal(store, amount, size):
 def test_ridge_with_fewer_photos_is_ridge_on_those_photos():
     made, order = world(16), photo_order([0, Purpose.SWEEP, 0], np.full(16, 4))
     ours = dla_store.sweep(made.study(), algorithm="ridge", images_per_word=2, repeats=1)
-    fewer = made.study().assign(photo_vectors={"look": np.take_along_axis(made.photos, order[:, :2, None], 1)})
+    fewer = made.study().assign(
+        photo_vectors={"look": np.take_along_axis(made.photos, order[:, :2, None], 1)}
+    )
     expected = literal.accuracy(*observed(fewer, "ridge"), score=literal.ridge)
     np.testing.assert_allclose(ours["images_per_word/accuracy"].squeeze(), expected)
 
@@ -97,13 +99,21 @@ def test_a_candidate_s_own_photos_give_nothing_away(name):
     """A candidate's few photos are among those of its word, which must not be known."""
     options = {"algorithm": name, "candidate_images": 1, "repeats": 1, "trials": 400}
     options |= {"known_sets": 2} if name == "matching" else {}
-    found = [dla_store.sweep(world(24, seed, linked=False).study(), **options)["candidate_images/accuracy"] for seed in range(12)]
+    found = [
+        dla_store.sweep(world(24, seed, linked=False).study(), **options)[
+            "candidate_images/accuracy"
+        ]
+        for seed in range(12)
+    ]
     assert np.mean(found) == pytest.approx(0.5, abs=0.06)
 
 
 def test_the_order_of_the_corpus_s_parts_changes_no_sample(inputs, tmp_path):
     documents = inputs["corpus"].read_text().split("\n\n")
-    parts = [write(tmp_path / f"{name}.txt", "\n\n".join(documents[start::2])) for start, name in enumerate("ab")]
+    parts = [
+        write(tmp_path / f"{name}.txt", "\n\n".join(documents[start::2]))
+        for start, name in enumerate("ab")
+    ]
     found = []
     for name, corpus in (("ab.zarr", parts), ("ba.zarr", parts[::-1])):
         dla_store.ingest(tmp_path / name, **inputs | {"corpus": corpus})

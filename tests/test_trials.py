@@ -59,7 +59,10 @@ def test_scores_match_the_literal_learner(name, seed, known, rivals, k, tied):
 @pytest.mark.parametrize("tile", [1024, 4])
 def test_every_trial_at_max_with_copies(name, tile, monkeypatch):
     monkeypatch.setattr(scoring, "WORDS_A_TILE", tile)
-    seen, copies = unrelated(name, np.random.default_rng(1), 9), np.array([1, 3, 1, 2, 1, 1, 1, 2, 1])
+    seen, copies = (
+        unrelated(name, np.random.default_rng(1), 9),
+        np.array([1, 3, 1, 2, 1, 1, 1, 2, 1]),
+    )
     design, point = Design.open(9).resampled(copies), Point(7, 1, 0, True, 2)
     np.testing.assert_allclose(
         scoring.word_scores(LEARNERS[name](seen), design, point, [0]).accuracy,
@@ -91,7 +94,9 @@ def test_pairs_from_products_score_as_single_trials_do(name, seed, n_words, tied
 def test_ridge_in_single_precision_leaves_out_as_the_literal_one_does():
     study, everyone = world(260).study(), np.arange(260, dtype=np.int32)
     words, looks = observed(study, "ridge")
-    found = LEARNERS["ridge"](Observations([words], looks)).score_pairs(everyone[:2], everyone[2:4], everyone)
+    found = LEARNERS["ridge"](Observations([words], looks)).score_pairs(
+        everyone[:2], everyone[2:4], everyone
+    )
     pairs = np.array([[0, 2], [0, 3], [1, 2], [1, 3]])
     expected = literal.ridge(words, looks, pairs, [np.setdiff1d(everyone, pair) for pair in pairs])
     np.testing.assert_allclose(found.transpose(0, 1, 3, 2), expected, atol=1e-4)
@@ -101,11 +106,21 @@ def test_ridge_in_single_precision_leaves_out_as_the_literal_one_does():
 @pytest.mark.parametrize(("known", "rivals"), [("max", 1), (2, 3)])
 def test_words_that_are_all_used_alike_score_chance(name, known, rivals):
     made = world(8)
-    study = dla_store.Study(made.words, word_distances={"flat": 1 - np.eye(8)}, photo_vectors={"look": made.photos})
-    found = dla_store.evaluate(study, algorithm=name, known=known, rivals=rivals, trials=4000 if name != "matching" else 200)
+    study = dla_store.Study(
+        made.words, word_distances={"flat": 1 - np.eye(8)}, photo_vectors={"look": made.photos}
+    )
+    found = dla_store.evaluate(
+        study,
+        algorithm=name,
+        known=known,
+        rivals=rivals,
+        trials=4000 if name != "matching" else 200,
+    )
     # Naming compares the words' own distances, so every learner finds a tie there.
     tasks = ["identification", "naming"] if name == "mirroring" else ["naming"]
-    np.testing.assert_allclose(found["accuracy"].sel(task=tasks), 1 / (rivals + 1), atol=0.1 * (name == "matching") + 1e-9)
+    np.testing.assert_allclose(
+        found["accuracy"].sel(task=tasks), 1 / (rivals + 1), atol=0.1 * (name == "matching") + 1e-9
+    )
 
 
 def test_draws_are_fair_and_distinct():
@@ -121,7 +136,9 @@ def test_draws_are_fair_and_distinct():
 @pytest.mark.parametrize("name", PAPERS_PROTOCOL)
 def test_shuffled_photos_score_chance(name):
     """Each shuffle tunes its own k. Tuned on the words that it scores, PROXY would get 53%."""
-    null = dla_store.permute(world(30).study(), algorithm=name, known=[6, "max"], trials=300, permutations=400)
+    null = dla_store.permute(
+        world(30).study(), algorithm=name, known=[6, "max"], trials=300, permutations=400
+    )
     np.testing.assert_allclose(null["null_mean"], 0.5, atol=0.012)
 
 
@@ -143,12 +160,21 @@ def test_swapping_the_candidates_pairing_changes_no_score(name):
 def test_a_word_s_k_is_tuned_without_its_fold(name, sign):
     made, order = world(30), np.arange(30)
     order[::FOLDS] = np.roll(order[::FOLDS], 1)
-    found, changed = (dla_store.evaluate(own.study(), algorithm=name, known="max").squeeze() for own in (made, made.shuffled(order)))
+    found, changed = (
+        dla_store.evaluate(own.study(), algorithm=name, known="max").squeeze()
+        for own in (made, made.shuffled(order))
+    )
     np.testing.assert_array_equal(found["fold_k"][:, 0], changed["fold_k"][:, 0])
     assert len(np.unique(found["fold_k"])) > 1
     words, looks = observed(made.study())
-    by_k = {k: literal.word_scores(words, looks, score=literal.neighbours(int(k), sign))[1] for k in np.unique(found["fold_k"])}
-    expected = [np.mean([by_k[ks[word % FOLDS]][word, task] for word in range(30)]) for task, ks in enumerate(found["fold_k"].values)]
+    by_k = {
+        k: literal.word_scores(words, looks, score=literal.neighbours(int(k), sign))[1]
+        for k in np.unique(found["fold_k"])
+    }
+    expected = [
+        np.mean([by_k[ks[word % FOLDS]][word, task] for word in range(30)])
+        for task, ks in enumerate(found["fold_k"].values)
+    ]
     np.testing.assert_allclose(found["accuracy"], expected)
 
 
@@ -172,12 +198,17 @@ def test_plus_combines_measures(name):
 
 def test_ridge_works_from_distances_alone():
     study = world(60).study()
-    alone = dla_store.Study(word_distances={"use": study.word_distance().load()}, appearance_distances={"look": study.appearance().load()})
+    alone = dla_store.Study(
+        word_distances={"use": study.word_distance().load()},
+        appearance_distances={"look": study.appearance().load()},
+    )
     found = dla_store.evaluate(alone, algorithm="ridge", known="max")["accuracy"]
     assert found.min() > 0.75
     words, looks = observed(alone.sel(alone.words[:12]), "ridge")
     np.testing.assert_allclose(
-        dla_store.evaluate(alone, algorithm="ridge", known="max", words=alone.words[:12])["accuracy"].squeeze(),
+        dla_store.evaluate(alone, algorithm="ridge", known="max", words=alone.words[:12])[
+            "accuracy"
+        ].squeeze(),
         literal.accuracy(words, looks, score=literal.ridge),
     )
 
@@ -195,9 +226,19 @@ def test_the_curve_matches_plain(store):
 
 
 def test_a_seed_gives_the_same_trials_whatever_else_is_asked(ingested):
-    study, options = dla_store.Study.open(ingested), {"known": 4, "trials": 2000, "algorithm": "proxy"}
+    study, options = (
+        dla_store.Study.open(ingested),
+        {"known": 4, "trials": 2000, "algorithm": "proxy"},
+    )
     alone = dla_store.evaluate(study, **options)
-    several = dla_store.evaluate(study, known="2,4", rivals="1,3", trials=2000, algorithm="foil,proxy", features="colour,colour+texton")
+    several = dla_store.evaluate(
+        study,
+        known="2,4",
+        rivals="1,3",
+        trials=2000,
+        algorithm="foil,proxy",
+        features="colour,colour+texton",
+    )
     assert several.sel(alone.coords).equals(alone)
     assert 1 <= alone["k"].min() <= alone["k"].max() <= 4
     assert not dla_store.evaluate(study, seed=1, **options).equals(alone)
@@ -210,7 +251,9 @@ def test_a_seed_gives_the_same_trials_whatever_else_is_asked(ingested):
 def test_controls_match_literal_trials(name, control):
     made, category = world(16), np.arange(16) % 4
     study = made.study(columns={"category": category})
-    value = {"rivals_from": "same-category", "known_from": "other-categories"}.get(control, made.words[:8])
+    value = {"rivals_from": "same-category", "known_from": "other-categories"}.get(
+        control, made.words[:8]
+    )
     ours = dla_store.evaluate(study, algorithm=name, k=2, known="max", **{control: value})
     few, everyone = range(8), range(16)
     test = {"words": few, "test_words": few, "known_words": range(8, 16)}.get(control, everyone)
@@ -220,7 +263,9 @@ def test_controls_match_literal_trials(name, control):
     def earned(a, b):
         barred = category[[a, b]] if control == "known_from" else []
         known = [w for w in pool if w not in (a, b) and category[w] not in barred]
-        return plain.credit(literal.scorer(name, 2)(words, looks, np.array([[a, b]]), np.array([known])))[:, 0]
+        return plain.credit(
+            literal.scorer(name, 2)(words, looks, np.array([[a, b]]), np.array([known]))
+        )[:, 0]
 
     pairs = [
         (a, b)
@@ -238,7 +283,9 @@ def test_a_file_of_words_is_as_good_as_a_list(ingested, tmp_path):
     study, names = dla_store.Study.open(ingested), read(ingested, "words")["word"].values[:8]
     (file := tmp_path / "w.txt").write_text("\n".join(names).upper())
     for control in ("words", "known_words", "test_words"):
-        from_file, from_list = (dla_store.evaluate(study, known="max", **{control: own}) for own in (file, names))
+        from_file, from_list = (
+            dla_store.evaluate(study, known="max", **{control: own}) for own in (file, names)
+        )
         assert from_file.equals(from_list)
         assert from_file["trials"] < 380
 

@@ -1,4 +1,4 @@
-"""Made-up studies in memory. A word has hidden traits, which its use and its photos both reflect."""
+"""Made-up studies in memory. A word has hidden traits, which its use and photos both reflect."""
 
 from dataclasses import dataclass, replace
 
@@ -42,7 +42,9 @@ class World:
 def world(n_words=20, seed=0, *, noise=0.7, n_photos=4, n_unlisted=0, linked=True):
     rng, size = np.random.default_rng(seed), n_words + n_unlisted
     traits = rng.normal(size=(size, TRAITS))
-    use = (traits if linked else rng.normal(size=traits.shape)) + noise * rng.normal(size=traits.shape)
+    use = (traits if linked else rng.normal(size=traits.shape)) + noise * rng.normal(
+        size=traits.shape
+    )
     looks = traits[:n_words] + noise * rng.normal(size=(n_words, TRAITS))
     photos = looks[:, None] + rng.normal(size=(n_words, n_photos, TRAITS))
     return World([f"w{number:04}" for number in range(size)], use, photos)

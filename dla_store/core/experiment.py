@@ -29,6 +29,8 @@ class Experiment(Conditions):
         has_matching = any(kind.uses_unpaired for kind in kinds)
         if (settings.overlap < 1 or settings.known_sets) and not has_matching:
             raise InputError("--overlap and --known-sets go with --algorithm matching.")
+        if "all" in settings.rivals and {settings.rivals_from, settings.known_from} != {"any"}:
+            raise InputError("With --rivals-from or --known-from, give --rivals a number, not all.")
         self._points = {
             kind: sorted(set(self._points_of(kind)), key=lambda p: (p.rivals, p.known))
             for kind in kinds

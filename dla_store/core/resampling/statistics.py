@@ -61,8 +61,11 @@ class Scores:
         for condition, points, own in zip(self.conditions, self.points, scores, strict=True):
             learner = condition.learner(sample.arrays)
             points = [_of_half(p, design, condition.kind) if sample.is_half else p for p in points]
+            points = [_with_rivals_left(point, design) for point in points]
             found = {}
-            for point in (p for p in dict.fromkeys(points) if not design.is_degenerate(p.rivals)):
+            for point in dict.fromkeys(points):
+                if design.is_degenerate(1 if point.has_all_rivals else point.rivals):
+                    continue
                 used = grouped if _may_be_grouped(learner, point) else design
                 found[point] = scoring.word_scores(
                     learner, used, point, sample.seed, reweigh=sample.reweigh
@@ -129,6 +132,11 @@ def _of_half(point: Point, design: Design, kind: type[Learner]) -> Point:
     """A half has half the trials, and knows no more words than it can."""
     least = 1 if point.has_all_rivals else point.rivals
     known = min(point.known, kind.most_known(design, least))
-    rivals = design.all_rivals(known, point.overlap) if point.has_all_rivals else point.rivals
     is_max = point.is_max or (known == design.capacity(least) and not kind.uses_unpaired)
-    return point._replace(known=known, rivals=rivals, trials=-(-point.trials // 2), is_max=is_max)
+    return point._replace(known=known, trials=-(-point.trials // 2), is_max=is_max)
+
+
+def _with_rivals_left(point: Point, design: Design) -> Point:
+    """With `--rivals all`, a draw has as many rivals as its own words allow."""
+    rivals = design.all_rivals(point.known, point.overlap) if point.has_all_rivals else point.rivals
+    return point._replace(rivals=rivals)
