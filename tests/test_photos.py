@@ -303,6 +303,8 @@ def test_homonyms_in_the_word_list_pick_their_folders(tmp_path, rule, folders):
     ingested(tmp_path, folder, words=listed, columns={"folder": "uniqueID"}, homonyms=rule)
     used = {name.partition("/")[0] for name in read(tmp_path / "s.zarr", "images").file.values.flat}
     assert used - {""} == {*folders, "otter"}
+    if rule == "drop":
+        assert remarks(tmp_path / "s.zarr")["bat2"] == "a folder without a listed word: for bat"
 
 
 def test_the_word_list_tells_folders_of_one_name_apart_by_path(tmp_path):

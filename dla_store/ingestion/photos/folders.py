@@ -183,10 +183,9 @@ def by_word(folders: PhotoFiles, listed: xr.Dataset | None, settings: Ingest) ->
             sense = "" if spellings[key] in joined else folders.undivided.get(folder, folder)
             senses[spellings[key]][sense] += folders.files[folder]
         else:
-            near = near_spellings(name, known.values())
-            found.left_out.append(
-                (folder, f"a folder without a listed word: {near}".removesuffix(": "))
-            )
+            hint = f"for {word}" if name in aliases else near_spellings(name, known.values())
+            reason = f"a folder without a listed word: {hint}".removesuffix(": ")
+            found.left_out.append((folder, reason))
     for word in sorted(set(known.values()) - set(senses)):
         near = near_spellings(word, unlisted)
         found.left_out.append((word, f"a word without photos: {near}".removesuffix(": ")))
