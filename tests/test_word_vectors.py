@@ -77,6 +77,7 @@ def test_a_binary_file_longer_than_a_block(tmp_path):
         ("v.bin", "2 3\n" + LINES, "is text"),
         ("v.bin", LINES, "is text"),
         ("v.vec", "3 3\n" + LINES + "emu 1 2\n", "line 4, does not have 3 numbers"),
+        ("v.txt", LINES + "emu 1  2\n", "line 3, "),
         ("v.txt", LINES + "emu 1.0 2 3 4\n", "line 3, does not have 3 numbers"),
         ("v.txt", LINES.replace("1.5", "nan"), "line 2, has something other"),
         ("v.txt", LINES.replace("1.5", "1e99"), "line 2, has something other"),

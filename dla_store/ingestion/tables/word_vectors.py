@@ -1,7 +1,9 @@
 """The user's own word vectors: which of a file's entries are kept, and under which words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import batched
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -23,6 +25,7 @@ from dla_store.store.workspace import Step, Workspace
 
 # Files list their commonest words first. These are kept too, for `identify` and `name`.
 FIRST_WORDS = 20_000
+_ENTRIES_A_BATCH = 500  # NumPy parses many lines in half the time that it takes line by line
 
 
 def plan_word_vectors(workspace: Workspace, settings: Ingest, guard: Guard) -> list[Step]:
@@ -55,26 +58,33 @@ def _build(files: list[File], listed: list[str], guard: Guard) -> xr.Dataset:
 def read(files: list[File], listed: Sequence[str]) -> dict[str, np.ndarray]:
     """A word takes the entry that is spelled most like it, and the first of equals."""
     needed = {identity(word): word for word in listed}
-    words = dict(needed)
     found: dict[str, np.ndarray] = {}
     closest: dict[str, tuple[bool, bool]] = {}
+    for batch in batched(_candidates(files, needed), _ENTRIES_A_BATCH, strict=False):
+        vectors = _numbers(files[0], [entry for _, entry in batch])
+        are_finite = np.isfinite(vectors).all(axis=1)
+        # Zeros stand for a word that the model does not know.
+        are_usable = are_finite & vectors.any(axis=1)
+        for row, (word, entry) in enumerate(batch):
+            likeness = (entry.spelling == entry.spelling.lower(), label(entry.spelling) == word)
+            if word in closest and likeness <= closest[word]:
+                continue
+            if are_usable[row]:
+                found[word], closest[word] = vectors[row], likeness
+            elif not are_finite[row] and identity(word) in needed:
+                raise _not_numbers(files[0], entry)
+    return found
+
+
+def _candidates(files: list[File], needed: Mapping[str, str]) -> Iterator[tuple[str, Entry]]:
+    """The entries that could stand for a listed word or one of the first, each with that word."""
+    words = dict(needed)
     for position, entry in enumerate(entries(*files)):
         spelling, key = entry.spelling, identity(entry.spelling)
         if position >= FIRST_WORDS and key not in words:
             continue
-        if not key or (_is_fragment(spelling) and spelling != needed.get(key)):
-            continue
-        word = words.setdefault(key, label(spelling))
-        likeness = (spelling == spelling.lower(), label(spelling) == word)
-        if word in closest and likeness <= closest[word]:
-            continue
-        vector = _numbers(files[0], entry)
-        if np.isfinite(vector).all():
-            if vector.any():  # zeros stand for a word that the model does not know
-                found[word], closest[word] = vector, likeness
-        elif key in needed:
-            raise _not_numbers(files[0], entry)
-    return found
+        if key and (not _is_fragment(spelling) or spelling == needed.get(key)):
+            yield words.setdefault(key, label(spelling)), entry
 
 
 def _is_fragment(spelling: str) -> bool:
@@ -83,15 +93,17 @@ def _is_fragment(spelling: str) -> bool:
     return any(mark.isspace() or mark in "-_" for mark in edges) or "\ufffd" in spelling
 
 
-def _numbers(file: File, entry: Entry) -> np.ndarray:
-    values = entry.values
+def _numbers(file: File, batch: list[Entry]) -> np.ndarray:
+    values: list[Any] = [entry.values for entry in batch]
     try:
-        if isinstance(values, bytes):
-            return np.loadtxt([values], np.float32, comments=None)
+        if isinstance(values[0], bytes):
+            return np.loadtxt(values, np.float32, comments=None, delimiter=" ", ndmin=2)
         with np.errstate(over="ignore"):
             return np.array(values, np.float32)
     except ValueError:
-        raise _not_numbers(file, entry) from None
+        for entry in batch if len(batch) > 1 else ():  # finds the one to name
+            _numbers(file, [entry])
+        raise _not_numbers(file, batch[0]) from None
 
 
 def _not_numbers(file: File, entry: Entry) -> InputError:
