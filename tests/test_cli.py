@@ -1,7 +1,12 @@
 """The command line, as a whole process."""
 
 import csv
+import io
+import itertools
+import json
 import os
+import pty
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -9,13 +14,141 @@ import zipfile
 import pytest
 
 import dla_store
-from dla_store.cli import COMMANDS
-from tests.helpers import REPOSITORY, cli, cli_json, read, write
+from dla_store.cli import main
+from tests.helpers import REPOSITORY, cli, cli_json, command, read, write
+
+CONDITION = "measure features algorithm n_words"
+POINT = f"{CONDITION} task known rivals accuracy trials exact"
+FEW = "--replicates 4 --permutations 4"
+# Each command's arguments, the start of what it prints, and its records' keys.
+COMMANDS = {
+    "distances": ("", "dataset", "dataset n_words variables"),
+    "bootstrap": (
+        "--replicates 4 --algorithm mirroring,ridge",
+        "The best of 2 conditions was",
+        f"{POINT} kind low high replicate_mean degenerate first second difference",
+    ),
+    "permute": ("--permutations 4", "With 18 of 20", f"{POINT} null_mean null_sd p_value"),
+    "curriculum": (
+        "--candidates 3",
+        "The best words to learn first",
+        f"{POINT} held_out_accuracy random_accuracy words",
+    ),
+    "sweep": (
+        "--images-per-word 1,2 --repeats 2",
+        "From 1 to 2",
+        f"{POINT} kind images_per_word sd",
+    ),
+    "compare": (
+        "other.zarr --replicates 4",
+        "The best of 2 conditions was",
+        f"{POINT} kind store word_set low high replicate_mean degenerate first second difference",
+    ),
+    "align": (
+        f"{FEW} --features colour",
+        "By rsa_spearman",
+        "kind measure features n_words score value low high null_mean p_value",
+    ),
+    "agree": (
+        "--ratings ratings.csv --replicates 4 --measure dst",
+        "dst predicts people's ratings",
+        "kind judgements model n value low high coverage ceiling",
+    ),
+    "rank": ("--among 30", "Among the", f"{CONDITION} among top_1 top_10 top_100 median_rank"),
+    "report": ("", "file", "file"),
+    "remove": ("appearance/colour", "removed", "removed"),
+    "verify": ("", "Every dataset is whole", ""),
+}
+# These have tests of their own, below.
+OTHERS = {
+    "demo",
+    "ingest",
+    "evaluate",
+    "breakdown",
+    "neighbours",
+    "identify",
+    "name",
+    "info",
+    "run",
+}
 
 
-def test_every_command_is_a_verb_of_the_api():
-    assert set(COMMANDS) == set(dla_store.__all__) - {"InputError"}
-    assert all(name in cli("--help").stdout for name in ["ingest", "verify"])
+def records(text):
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+def test_every_command_is_a_verb_of_the_api_and_is_run_here():
+    assert set(main.commands) == set(dla_store.__all__) - {"InputError", "Study", "trial_table"}
+    assert set(main.commands) == {*COMMANDS, *OTHERS}
+
+
+@pytest.mark.parametrize("verb", COMMANDS)
+def test_a_command_prints_its_finding_and_saves_its_records(store, tmp_path, verb):
+    arguments, start, keys = COMMANDS[verb]
+    shutil.copytree(store, tmp_path / "other.zarr")
+    pairs = enumerate(itertools.pairwise(read(store, "words")["word"].values))
+    write(tmp_path / "ratings.csv", "".join(f"{a},{b},{n}\n" for n, (a, b) in pairs))
+    done = cli(verb, store, *arguments.split(), csv="t.csv", cwd=tmp_path)
+    assert done.stdout.startswith(start)
+    header = (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()[0]
+    assert set(header.replace(",", " ").split()) == set(keys.split())
+
+
+def test_a_breakdown_prints_a_few_words_and_pipes_them_all(store):
+    options = {"replicates": 4, "permutations": 4}
+    done = cli("breakdown", store, csv="/dev/stdout", **options)
+    piped, _, printed = done.stdout.rpartition("With 18 of 20 appearances known")
+    result = dla_store.breakdown(store, **options).squeeze()
+    rows, scores = records(piped), result["word_score"].to_series()
+    assert {r["word"]: float(r["score"]) for r in rows if r["kind"] == "word"} == scores.to_dict()
+    assert sum(word in printed for word in scores.index) == 10
+    assert printed.endswith("10 more rows are not shown. --csv FILE or --json gives every row.\n")
+    assert max(map(len, printed.splitlines())) <= 100
+    assert "No category can pass" in done.stderr
+    assert [float(row["slope"]) for row in rows if row["slope"]] == [result["slope"].item()]
+    assert f"{100 * result['slope'].item():+.2f} points" in printed
+    # Each depth has four words.
+    assert {(r["low"], r["above_chance"]) for r in rows if r["kind"] == "depth"} == {("", "")}
+    assert "above chance" not in printed.partition("By depth")[2]
+
+
+def test_answers_say_how_reliable_they_are(store, inputs):
+    first, second, *_ = sorted(inputs["images"].iterdir())
+    done = cli("identify", store, first.name, first, second)
+    assert done.stdout.startswith("The likeliest is")
+    assert (
+        (done.stdout + done.stderr).count("Reliability:") == done.stdout.count("Reliability:") == 1
+    )
+    done = cli("name", store, first, "--json", among=f"{first.name},{second.name}")
+    assert {row["candidate"] for row in json.loads(done.stdout)} == {first.name, second.name}
+    assert "Reliability:" in done.stderr
+
+
+def test_a_pipeline_runs(store, tmp_path):
+    pipeline = write(
+        tmp_path / "p.yaml", f"store: {store.name}\nsteps:\n  - evaluate: {{known: max}}"
+    )
+    assert [row["step"] for row in cli_json("run", pipeline)] == ["evaluate"]
+    assert len(list(store.glob("results/evaluate-*"))) == 1
+
+
+def test_escape_codes_never_reach_a_terminal_and_notices_wrap(tmp_path):
+    names = [f"\x1b]0;title\x07\x1b[41m{'long' * 5}{number}" for number in range(300)]
+    write(tmp_path / "words.txt", "\n".join(["otter", *names]))
+    write(tmp_path / "text.txt", "the otter ate a crab")
+    ingest = command("ingest", "s.zarr", corpus="text.txt", words="words.txt", min_count=1)
+    shown = []
+    for arguments in (ingest, command("info", "s.zarr"), command("info", f"{names[0]}.zarr")):
+        ours, theirs = pty.openpty()
+        environment = os.environ | {"TERM": "dumb", "COLUMNS": "80"}
+        subprocess.run(arguments, stdout=theirs, stderr=theirs, cwd=tmp_path, env=environment)
+        shown.append(os.read(ours, 65536).decode())
+        os.close(ours), os.close(theirs)
+    for text in shown:
+        assert "?[41mlong" in text
+        assert not {"\x1b", "\x07"} & set(text)
+    assert max(map(len, "".join(shown[:2]).splitlines())) <= 80
+    assert "more (`dla-store info --json` lists all)" in " ".join(shown[0].split())
 
 
 def test_help_imports_no_heavy_library():
@@ -30,7 +163,8 @@ def test_a_normal_run_is_quiet_and_its_records_are_flat(inputs, tmp_path):
         line.startswith(("Dashboard", "Kept in")) or line.endswith("...")
         for line in done.stderr.splitlines()
     )
-    rows = cli_json("evaluate", store, known="2,max", trials=500, csv=tmp_path / "t.csv")
+    (link := tmp_path / "link.csv").symlink_to(tmp_path / "t.csv")
+    rows = cli_json("evaluate", store, known="2,max", trials=500, csv=link)
     accuracy = dla_store.evaluate(store, known="2,max", trials=500)["accuracy"].values.ravel()[-1]
     assert rows[-1] == {
         "task": "naming",
@@ -44,19 +178,17 @@ def test_a_normal_run_is_quiet_and_its_records_are_flat(inputs, tmp_path):
         "exact": True,
         "accuracy": accuracy,
     }
-    with (tmp_path / "t.csv").open(encoding="utf-8-sig") as table:
-        assert [float(row["accuracy"]) for row in csv.DictReader(table)] == [
-            row["accuracy"] for row in rows
-        ]
+    saved = records((tmp_path / "t.csv").read_text())
+    assert [float(row["accuracy"]) for row in saved] == [row["accuracy"] for row in rows]
+    assert link.is_symlink()
     again = cli("evaluate", store, known="2,max", trials=500)
-    assert f"{accuracy:.1%}" in again.stdout
+    assert f"naming in {accuracy:.1%}" in " ".join(again.stdout.split()[:20])
     assert again.stderr == ""
 
 
 CTRL_C_WHILE_DELETING = """
-import signal, time
-from dla_store import api
-from dla_store import cli
+import signal, sys, time
+from dla_store import cli, overview
 
 class Doomed:
     def __del__(self):
@@ -67,13 +199,14 @@ def work(store):
     for _ in range(500):
         time.sleep(0.01)
 
-api.info = work
-cli.main(["info", "s.zarr"])
+overview.overview = work
+cli.main(["info", sys.argv[1]])
 """
 
 
-def test_ctrl_c_is_never_lost():
-    done = subprocess.run([sys.executable, "-c", CTRL_C_WHILE_DELETING], capture_output=True)
+def test_ctrl_c_is_never_lost(ingested):
+    script = [sys.executable, "-c", CTRL_C_WHILE_DELETING, ingested]
+    done = subprocess.run(script, capture_output=True)
     assert (done.returncode, done.stderr.count(b"\n")) == (130, 1)
 
 
@@ -93,6 +226,8 @@ def test_quick_look_ups_start_no_cluster(ingested):
         (["evaluate", "absent.zarr"], "absent.zarr does not exist"),
         (["ingest", "s.zarr", "--corpus", "absent.txt"], "absent.txt does not exist"),
         (["evaluate", "s.zarr", "--trials", "lots"], "--trials cannot be 'lots'"),
+        (["evaluate", "s.zarr", "--trials", "1e999"], "--trials cannot be '1e999'"),
+        (["evaluate", "s.zarr", "--csv", "absent/t.csv"], "folder of absent/t.csv does not exist"),
         (["ingest", "s.zarr"], "nothing to ingest"),
     ],
 )
@@ -147,5 +282,5 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
         str(write(tmp_path / "catalog.yaml", (REPOSITORY / "catalog.yaml").read_text()))
     )
     assert len(list(catalog)) == dla_store.info(tmp_path / "demo/demo.zarr").sizes["dataset"]
-    assert all(catalog[name].to_dask().format_version == 1 for name in catalog)
+    assert all(catalog[name].to_dask().attrs["fingerprint"] for name in catalog)
     assert "cube" in catalog["appearance_texton"].to_dask()

@@ -318,6 +318,15 @@ def test_a_plot_takes_part_of_a_result_and_says_what_is_missing(full, ingested):
         plots.encodings(ridge)
 
 
+def test_the_manual_lists_every_figure_and_its_example_runs(store, monkeypatch):
+    text = (REPOSITORY / "docs/report.md").read_text()
+    assert re.findall(r"(?m)^\| `(\w+)` \|", text) == list(FIGURES)
+    assert all(callable(getattr(plots, name)) for name in FIGURES)
+    monkeypatch.chdir(store.parent)
+    exec(re.search(r"(?s)```python\n(.*?)```", text)[1], {})
+    assert (store.parent / "matrices.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_format_1_results_are_reported_until_newer_ones_are_saved(tmp_path):
     with tarfile.open(REPOSITORY / "tests/stores/format-1.tar.xz") as packed:
         packed.extractall(store := tmp_path / "old.zarr", filter="data")

@@ -110,7 +110,7 @@ def _data(store: Store) -> Iterator[str]:
             "word's nearest photo, corrected for unequal numbers of photos."
         )
     if "taxonomy" in store:
-        yield "Categories and depths that the word list lacked came from WordNet (Fellbaum, 1998)."
+        yield "Categories and depths came from the word list, or else WordNet (Fellbaum, 1998)."
 
 
 def _every(key: str, among: list[Settings]) -> str:

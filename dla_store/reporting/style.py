@@ -85,11 +85,10 @@ def accuracy_against(
 ) -> None:
     """A logarithmic axis, with ticks at those of its values that have room."""
     ordered, ticks = sorted(set(values)), list[int]()
+    # A tick is at least this many times the one before it. Longer numbers need more room.
+    step = (ordered[-1] / max(ordered[0], 1)) ** (1 / (10 if ordered[-1] < 1000 else 7))
     for value in ordered:
-        if (
-            not ticks
-            or np.log(value / max(ticks[-1], 1)) >= np.log(ordered[-1] / max(ordered[0], 1)) / 10
-        ):
+        if not ticks or value >= step * ticks[-1]:
             ticks.append(value)
     panel.set(xscale="log" if ordered[0] else "symlog", xlabel=label, xticks=ticks)
     panel.xaxis.set_minor_locator(NullLocator())

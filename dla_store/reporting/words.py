@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 
 from dla_store.core import FEWEST_WORDS
-from dla_store.ingestion.tables.word_list import words_of
+from dla_store.ingestion.tables.word_list import tidied, words_of
 from dla_store.reporting.analyses import main_breakdown
 from dla_store.reporting.pictures import MOST_WORDS, thumbnails
 from dla_store.reporting.results import PAPERS, Results, condition_of
@@ -57,12 +57,7 @@ def distance_matrices(results: Results) -> Plot | None:
     if len(words := domains.words[:: 1 + len(domains.words) // MOST_WORDS]) < FEWEST_WORDS:
         return None
     pairs = {key: squareform(domains.between(key, words, words), checks=False) for key in _DOMAINS}
-    listed = pd.Series("", words, object)
-    for name in ("taxonomy", "words"):
-        if name in store and "category" in (facts := store.open(name)):
-            given = pd.Series(facts["category"].values.tolist(), words_of(facts), object)
-            listed.update(given[given != ""])
-    table = pd.DataFrame({"word": words, "category": listed.astype(str).to_numpy()})
+    table = pd.DataFrame({"word": words, "category": _categories(store, words)})
     table = table.iloc[leaves_list(linkage(pairs["measure"], "average"))]
     table = table.sort_values("category", kind="stable")
     sizes = table["category"].value_counts(sort=False)
@@ -73,7 +68,11 @@ def distance_matrices(results: Results) -> Plot | None:
         image = panel.imshow(
             matrix[np.ix_(table.index, table.index)], "viridis_r", vmin=0, vmax=100
         )
-        panel.set_yticks((ends - sizes / 2)[labelled], map(literal, labelled), fontsize=9)
+        panel.set_yticks(
+            (ends - sizes / 2)[labelled],
+            [literal(n or "no category") for n in labelled],
+            fontsize=9,
+        )
         panel.set_xticks([])
         for edge in {*ends[labelled], *(ends - sizes)[labelled]}:
             panel.axhline(edge, color="white", linewidth=0.7)
@@ -85,6 +84,15 @@ def distance_matrices(results: Results) -> Plot | None:
         "use. Yellow is close. The learners succeed as far as the two pictures agree."
     )
     return Plot(figure, table, caption)
+
+
+def _categories(store: Store, words: list[str]) -> list[str]:
+    """The word list's or else WordNet's, as in the breakdown."""
+    for name in ("words", "taxonomy"):
+        if name in store and "category" in (facts := tidied(store.open(name))):
+            given = dict(zip(words_of(facts), facts["category"].values.tolist(), strict=True))
+            return [str(given.get(word, "")) for word in words]
+    return [""] * len(words)
 
 
 def galleries(results: Results) -> dict[str, Any]:

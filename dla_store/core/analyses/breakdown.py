@@ -83,6 +83,8 @@ def breakdown(study: Study, settings: Breakdown) -> xr.Dataset:
     usual = max(resampler.PERMUTATIONS, _PERMUTATIONS_A_GROUP * n_groups)
     splits = resampler.default_count(settings.replicates, resampler.SPLITS, experiment)
     shuffles = resampler.default_count(settings.permutations, usual, experiment)
+    if n_groups / (1 + shuffles) >= 0.05:
+        log.warning("No category can pass Holm's correction with only %d shuffles.", shuffles)
     more = {
         "replicates": splits,
         "permutations": shuffles,

@@ -187,7 +187,7 @@ def _rows_by_word(
         kept, outcome = _SETTLING[homonyms or "drop"]
         log.warning(
             "Words with several rows %s (--homonyms %s): %s.",
-            *(outcome, homonyms or "first or merge would keep them", some(cases, 40)),
+            *(outcome, homonyms or "first or merge would keep them", some(cases, 6)),
         )
         rows |= {word: rows[word][:kept] for word in shared}
     return {word: rows[word] for word in sorted(rows) if rows[word]}
