@@ -21,7 +21,8 @@ def with_distances(made, words=slice(None)):
 def test_rank_matches_literal(among):
     made = world(30, n_unlisted=40)
     ours = dla_store.rank(made.study(), algorithm="mirroring", among=among).squeeze()
-    words, looks = literal.cosine_distances(made.use, 30), literal.embedding_distances(made.photos)
+    words = literal.cosine_distances(made.use[: 30 + among])
+    looks = literal.embedding_distances(made.photos)
     ranks, wins, held_out = np.zeros(30), np.zeros((2, 30)), folds(0, 30)
     assert sorted(np.concatenate(held_out)) == list(range(30))
     for held in held_out:
@@ -48,9 +49,7 @@ def test_held_out_words_have_no_edge_over_unlisted_ones(name):
     rng, ranks = np.random.default_rng(0), []
     for seed in range(12):
         made = world(40, seed, n_unlisted=96).shuffled(rng.permutation(40))
-        # Vectors are centred on the held-out words too, which PROXY and FOIL alone would notice.
-        study = made.study() if name in ("mirroring", "ridge") else with_distances(made)
-        ranks.append(dla_store.rank(study, algorithm=name, k=4, seed=seed)["word_rank"])
+        ranks.append(dla_store.rank(made.study(), algorithm=name, k=4, seed=seed)["word_rank"])
     assert np.mean(ranks) == pytest.approx(50.5, abs=5)
     assert np.mean(np.less_equal(ranks, 10)) == pytest.approx(0.1, abs=0.045)
 

@@ -47,7 +47,11 @@ class Measure(ABC):
         self, known: Sequence[str], listed: Collection[str], count: int, others: Sequence[str] = ()
     ) -> tuple[list[str], Delayed]:
         """`to_known` for some other listed words, and then for the commonest unlisted ones."""
-        return self.to_known(known, [*others, *(self.vocabulary(listed, count) if count else ())])
+        if not count:
+            return self.to_known(known, others)
+        # Vectors are scaled over all of them, or the listed words would stand out from the rest.
+        covered, distances = self.of_any([*known, *others, *self.vocabulary(listed, count)], [])
+        return covered, to_first(self.name, len(covered), len(known), distances)
 
     def vocabulary(self, listed: Collection[str], count: int) -> list[str]:
         """The commonest unlisted words. An array's rows are taken to be in order of frequency."""
