@@ -24,7 +24,7 @@ def cluster(n_workers):
     with ExitStack() as stack:
         address, _ = stack.enter_context(servers.scheduler())
         workers = [
-            stack.enter_context(servers.worker(address, "--memory-limit", "1.5GB"))
+            stack.enter_context(servers.worker(address, "--nanny", "--memory-limit", "1.5GB"))
             for _ in range(n_workers)
         ]
         client = stack.enter_context(Client(address, set_as_default=False))

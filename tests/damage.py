@@ -9,7 +9,7 @@ from unittest import mock
 
 import xarray as xr
 
-from dla_store.core import conditions
+from dla_store.store import checkpoints
 from dla_store.store.arrays import StoreError
 from tests.faults import answers
 
@@ -48,7 +48,7 @@ def sweep_of_damage(original, commands, *, every_harm=False):
         shutil.rmtree(store, ignore_errors=True)
         shutil.copytree(original, store)
 
-    with mock.patch.object(conditions, "_SECONDS_WORTH_SAVING", -1):  # so that checkpoints are made
+    with mock.patch.object(checkpoints, "SECONDS_BETWEEN_WRITES", -1):
         for verb, options in commands.items():
 
             def answer(verb=verb, options=options):

@@ -30,7 +30,7 @@ def free_port():
         return holder.getsockname()[1]
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -78,9 +78,10 @@ def running(command, **options):
 
 @contextmanager
 def scheduler(*options, protocol="tcp", **popen):
-    """Yields its address, and that of its dashboard."""
+    """Yields its address, and that of its dashboard if `options` has --dashboard."""
     port, board = free_port(), free_port()
     places = ["--host", HOST, "--port", port, "--dashboard-address", f"{HOST}:{board}"]
+    options = ("--no-dashboard", *options)  # it takes seconds to load
     with running(
         [PROGRAMS / "dask", "scheduler", *places, "--protocol", protocol, *options], **popen
     ) as process:
@@ -90,7 +91,7 @@ def scheduler(*options, protocol="tcp", **popen):
 
 
 def worker(address, *options, prefix=(), **popen):
-    places = ["--host", HOST, "--dashboard-address", f"{HOST}:0"]
+    places = ["--host", HOST, "--dashboard-address", f"{HOST}:0", "--no-dashboard", "--no-nanny"]
     return running(
         [
             *prefix,

@@ -9,9 +9,9 @@ import dask
 import pytest
 
 import dla_store
-from dla_store.core import conditions
+from dla_store.ingestion import stages
 from dla_store.ingestion.text import numbering, pieces
-from dla_store.store import workspace
+from dla_store.store import checkpoints, workspace
 from dla_store.store.checkpoints import Checkpoints
 from tests import plain, servers
 from tests.faults import answers, assert_whole_or_absent, kill_midway, names_in
@@ -80,7 +80,7 @@ def test_finished_pieces_are_not_read_again(inputs, tmp_path, monkeypatch):
     ],
 )
 def test_an_interrupted_analysis_does_only_what_is_left(store, monkeypatch, verb, options):
-    monkeypatch.setattr(conditions, "_SECONDS_WORTH_SAVING", -1)
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_WRITES", -1)
     parts, save, last = [], Checkpoints.save, None
 
     def counted(self, name, array):
@@ -100,6 +100,23 @@ def test_an_interrupted_analysis_does_only_what_is_left(store, monkeypatch, verb
     assert_same(answers(store, {verb: options}), right)
     assert sorted(parts) == every
     assert not (store / ".work").exists()
+
+
+def test_an_ingest_that_fails_late_keeps_its_finished_work(inputs, tmp_path, monkeypatch):
+    photos, built = shutil.copytree(inputs["images"], tmp_path / "photos"), []
+    for folder in photos.iterdir():
+        (folder / "0.png").write_text("Only reading it shows that this is no photo.")
+    options, write = inputs | {"images": photos}, workspace.Workspace._write
+    monkeypatch.setattr(
+        workspace.Workspace, "_write", lambda *own: built.append(own[1].name) or write(*own)
+    )
+    monkeypatch.setattr(stages, "overlapped", lambda text, photos: [s() for s in text + photos])
+    with pytest.raises(dla_store.InputError):
+        dla_store.ingest(store := tmp_path / "s.zarr", **options | {"min_images": 7})
+    assert "coals" in built
+    dla_store.ingest(store, **options | {"min_images": 3})
+    assert (built.count("corpus"), built.count("coals")) == (1, 1)
+    assert not dla_store.verify(store).sizes["fault"]
 
 
 def test_a_disk_that_fills(store, tmp_path):

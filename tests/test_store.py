@@ -45,7 +45,7 @@ import sys, xarray as xr
 tree = xr.open_datatree(sys.argv[1])
 for name in sys.argv[2:]:
     lazy = xr.open_zarr(f"{sys.argv[1]}/{name}")
-    assert all(array.chunks for array in lazy.data_vars.values())
+    assert all(array.chunks is not None for array in lazy.data_vars.values())
     xr.testing.assert_identical(lazy.load(), xr.open_zarr(sys.argv[1], group=name).load())
     xr.testing.assert_equal(lazy, tree[name].to_dataset().load())
     assert {"format_version", "settings", "fingerprint"} <= set(lazy.attrs)

@@ -88,6 +88,14 @@ def test_a_touched_corpus_keeps_results(inputs, store, tmp_path):
     assert names_in(store) == names
 
 
+def test_copied_photos_are_no_change(inputs, store, tmp_path):
+    dla_store.evaluate(store, known="max")
+    names = names_in(store)
+    copies = shutil.copytree(inputs["images"], tmp_path / "p", copy_function=shutil.copy)
+    dla_store.ingest(store, images=copies)
+    assert names_in(store) == names
+
+
 def test_only_results_of_a_changed_word_are_superseded(inputs, store, tmp_path):
     words = read(store, "images")["word"].values.tolist()
     dla_store.evaluate(store, known="max", words=write(tmp_path / "w.txt", "\n".join(words[1:])))

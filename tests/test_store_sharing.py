@@ -13,7 +13,7 @@ import pytest
 
 import dla_store
 from dla_store import InputError
-from dla_store.store import lock, workspace
+from dla_store.store import checkpoints, lock, workspace
 from dla_store.store.arrays import StoreError
 from dla_store.store.location import ConflictError, Location
 from dla_store.store.workspace import Workspace, writing
@@ -111,7 +111,9 @@ def test_a_store_on_a_web_server_answers(store, every_result, web):
     assert not dla_store.verify(f"{web.url}/s.zarr").sizes["fault"]
 
 
-def test_checkpoints_outlive_a_command_until_they_are_cleared(store):
+def test_checkpoints_outlive_a_command_until_its_result_is_saved(store, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_WRITES", -1)
+
     def interrupted(action):
         with suppress(KeyboardInterrupt), writing(Location.of(store)) as own:
             action(own.checkpoints("job"))
@@ -121,7 +123,7 @@ def test_checkpoints_outlive_a_command_until_they_are_cleared(store):
         return Workspace(Location.of(store)).checkpoints(key).load(name)
 
     interrupted(lambda own: own.save("part/0", np.arange(3.0)))
-    interrupted(lambda own: own.clear())  # the result was never committed
+    interrupted(lambda own: (own.load("part/0"), own.finish()))  # the result was never committed
     assert (loaded().tolist(), loaded(key="other"), loaded(name="1")) == ([0, 1, 2], None, None)
     (file,) = store.glob(".work/*/*.npz")
     content = file.read_bytes()

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -32,7 +31,6 @@ log = logging.getLogger(__name__)
 CONDITION = ("measure", "features", "algorithm")
 # Raise this when the same arrays and settings come to give other results.
 METHOD = 2
-_SECONDS_WORTH_SAVING = 1.0
 
 
 class Key(NamedTuple):
@@ -234,14 +232,9 @@ class Conditions:
         names = [f"{label}-{len(tasks)}-{index}" for index in range(len(tasks))]
         found: list[Any] = list(map(saved.load, names))
         missing = [i for i, array in enumerate(found) if array is None]
-        unsaved = list[int]()
-        start = time.monotonic()
 
         def finished(place: int, array: np.ndarray) -> None:
-            found[missing[place]] = array
-            unsaved.append(missing[place])
-            while unsaved and time.monotonic() - start > _SECONDS_WORTH_SAVING:
-                saved.save(names[index := unsaved.pop()], found[index])
+            saved.save(names[missing[place]], array)
 
         arrays = compute(label, [tasks[index] for index in missing], on_result=finished)
         for index, array in zip(missing, arrays, strict=True):

@@ -1,14 +1,19 @@
 """The finished parts of a long computation, kept so that it can resume after a kill."""
 
 import io
+import time
 import zipfile
 from contextlib import suppress
 from functools import cached_property
-from urllib.parse import quote
+from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
 from dla_store.store.location import Location
+
+# Parts are written together this often, so that short work writes none.
+SECONDS_BETWEEN_WRITES = 2.0
 
 
 class Checkpoints:
@@ -19,41 +24,39 @@ class Checkpoints:
 
     def __init__(self, folder: Location, *, saves: bool) -> None:
         self.folder, self._saves = folder, saves
-        self.is_cleared = False
+        self._unwritten: dict[str, Any] = {}
+        self._last_written = time.monotonic()
+        self._has_files = False
+        # Whether the folder has files that can go, once the result is committed.
+        self.is_finished = False
 
     @cached_property
-    def _files(self) -> dict[str, bytes | None]:
-        names = (
-            [name for name in self.folder.files() if name.endswith(".npz")] if self._saves else []
-        )
-        return dict(zip(names, self.folder.each(self._read, names), strict=True))
+    def _earlier(self) -> dict[str, np.ndarray]:
+        files = self.folder.children() if self._saves else []
+        self._has_files |= bool(files)
+        found = self.folder.each(self._read, files)
+        return {name: array for own in found for name, array in own.items()}
 
-    def _read(self, name: str) -> bytes | None:
-        with suppress(FileNotFoundError):  # another command finished, and cleared them
-            return (self.folder / name).read()
-        return None
+    def _read(self, file: str) -> dict[str, np.ndarray]:
+        # Another command may have finished and deleted the file, or its checksum may fail.
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
+            return dict(np.load(io.BytesIO((self.folder / file).read())))
+        return {}
 
     def load(self, name: str) -> np.ndarray | None:
-        """The array that was saved under this name, if any."""
-        if content := self._files.get(_file_name(name)):
-            with suppress(ValueError, EOFError, zipfile.BadZipFile):  # its checksum failed
-                return np.load(io.BytesIO(content))["arr_0"]
-        return None
+        """The array that an earlier command saved under this name, if any."""
+        return self._earlier.get(name)
 
     def save(self, name: str, array: np.ndarray) -> None:
         if not self._saves:
             return
-        packed = io.BytesIO()
-        np.savez(packed, array, allow_pickle=False)
-        self._files[_file_name(name)] = content = packed.getvalue()
-        self.is_cleared = False
-        with suppress(OSError):
-            self.folder.write_files({_file_name(name): content})
+        self._unwritten[name] = array
+        if time.monotonic() - self._last_written > SECONDS_BETWEEN_WRITES:
+            np.savez(packed := io.BytesIO(), allow_pickle=False, **self._unwritten)
+            with suppress(OSError):
+                self.folder.write_files({f"{uuid4().hex}.npz": packed.getvalue()})
+            self._unwritten, self._last_written, self._has_files = {}, time.monotonic(), True
 
-    def clear(self) -> None:
-        """Forget the parts. Their files stay until the result that they make up is committed."""
-        self._files, self.is_cleared = {}, self._saves
-
-
-def _file_name(name: str) -> str:
-    return f"{quote(name, safe='')}.npz"
+    def finish(self) -> None:
+        """Say that the parts have been made into a result."""
+        self.is_finished = self._has_files

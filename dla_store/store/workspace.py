@@ -164,8 +164,8 @@ class Workspace(Store):
         return bool(self._removed) or self.index.ingest_settings != self._base.ingest_settings
 
     def _tidy(self) -> None:
-        cleared = [own.folder for own in self._checkpoints.values() if own.is_cleared]
-        remove_working_files(self.location, [*self._folders, *cleared])
+        finished = [own.folder for own in self._checkpoints.values() if own.is_finished]
+        remove_working_files(self.location, [*self._folders, *finished])
 
     def close(self) -> None:
         self._running.close()
@@ -289,14 +289,17 @@ def _require_empty(location: Location) -> None:
 
 @contextmanager
 def _marked_as_running(store: Location) -> Iterator[None]:
-    folder = store / WORK / f"{RUNNING}{uuid4().hex}"
-    folder.make_folder()
+    work = store / WORK
+    # On S3 it would take a lease's time to tell which of these were left by a kill.
+    earlier = [work / n for n in work.children() if n.startswith(RUNNING)] if store.is_local else []
+    (folder := work / f"{RUNNING}{uuid4().hex}").make_folder()
     try:
         with lock.exclusive(folder):
             yield
     finally:
-        if store.is_local:
-            folder.remove()
+        for own in [folder, *earlier] if store.is_local else []:
+            if not lock.is_held(own):
+                own.remove()
 
 
 def remove_working_files(store: Location, folders: list[Location]) -> None:

@@ -105,7 +105,7 @@ class SavingSource(StoreSource):
         used = ("member", np.array(request.words, object))
         self.store.ensure(recipe, lambda: result.assign(used_word=used))
         if parts := self._checkpoints.get(recipe.name):
-            parts.clear()
+            parts.finish()
 
     def checkpoints(self, requests: Sequence[Request]) -> Checkpoints:
         recipes = list(map(self._recipe, requests))
