@@ -233,6 +233,44 @@ def test_unused_slots_may_lie_anywhere():
     assert_alike(dla_store.sweep(study, **options), dla_store.sweep(made.study(), **options))
 
 
+@pytest.mark.parametrize("unit", [1e-26, 1e12])
+def test_the_unit_of_the_distances_changes_nothing(unit):
+    """Squared distances between brain recordings come in units as small as this."""
+    study = world(12).study()
+    use, look = study.word_distance().load(), study.appearance().load()
+    usual, scaled = (
+        Study(word_distances={"use": use * own}, appearance_distances={"look": look * own})
+        for own in (1, unit)
+    )
+    for verb, options in (("evaluate", QUICK), ("align", DRAWS)):
+        assert_alike(*(getattr(dla_store, verb)(own, **options) for own in (usual, scaled)))
+
+
+def test_pandas_s_own_kinds_of_column():
+    depth, is_alive = pd.array([None, *range(11)], "Int64"), np.arange(12) % 3 == 0
+    category = pd.Categorical([None, *"ab" * 5, "a"])
+    study = world(12).study(columns={"depth": depth, "alive": is_alive, "category": category})
+    found = dla_store.breakdown(study, predictors="depth,alive", **DRAWS).squeeze()
+    fit = np.linalg.lstsq(
+        np.transpose([np.ones(11), range(11), is_alive[1:]]), found["word_score"][1:]
+    )
+    np.testing.assert_allclose(found["slope"], fit[0][1:])
+    with pytest.raises(InputError, match="no category: w0000"):
+        dla_store.permute(study, within="category")
+
+
+def test_new_photos_may_be_padded_too():
+    made = world(8, n_unlisted=4)
+    padded = changed(made.photos[0], slice(2, None), np.nan)
+    found, expected = (
+        dla_store.name(made.study(), own, algorithm="mirroring") for own in (padded, padded[:2])
+    )
+    assert found.identical(expected)
+    for photos in (padded[2:], np.zeros((1, 8)), np.zeros((0, 8))):
+        with pytest.raises(InputError, match="no photo, or a photo of all zeros"):
+            dla_store.name(made.study(), photos)
+
+
 WORDS = list("abcde")
 GOOD = np.abs(np.subtract.outer(range(5), range(5))).astype(float)
 PHOTOS = world(5).photos

@@ -322,6 +322,13 @@ def test_curriculum_matches_literal(store):
     np.testing.assert_allclose(ours["held_out_accuracy"], score(best, halves[1]))
 
 
+def test_a_curriculum_from_other_categories():
+    study = world(32).study(columns={"category": np.arange(32) % 8})
+    options = {"algorithm": PAPERS_PROTOCOL, "known_from": "other-categories", "size": 2}
+    found = dla_store.curriculum(study, candidates=2, **options)
+    assert found["candidate_held_out"].notnull().all()
+
+
 def test_compare_pairs_stores_on_their_common_words(store, inputs, tmp_path):
     fewer = write(tmp_path / "w.txt", "\n".join(words_of(store)[:12]))
     dla_store.ingest(

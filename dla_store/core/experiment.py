@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dla_store.core import FEWEST_KNOWN
 from dla_store.core.conditions import Condition, Conditions
@@ -49,7 +50,7 @@ class Experiment(Conditions):
     def categories(self) -> np.ndarray:
         """A number for each word's category."""
         table = self.study.columns(self.words, self.settings.wordnet, with_taxonomy=True)
-        names = table["category"].fillna("").astype(str).tolist() if "category" in table else []
+        names = table.get("category", pd.Series()).astype(object).fillna("").astype(str).tolist()
         if not any(names):
             raise InputError(
                 f"The words have no categories. {self.study.source.how_to_give_categories}"

@@ -98,6 +98,9 @@ class Feature:
             raise InputError(
                 f"For {self.name}, give each set of photos as an array with {length} columns."
             )
+        arrays = [own[~np.isnan(own).all(axis=1)] for own in arrays]
+        if not all(len(own) and own.any(axis=1).all() for own in arrays):
+            raise InputError(f"For {self.name}, a set has no photo, or a photo of all zeros.")
         counts, values = np.array(list(map(len, arrays))), padded(arrays)
         if self.are_histograms:
             values /= values.sum(axis=2, keepdims=True)

@@ -45,10 +45,9 @@ class Alignment:
         sides = {(False, c.measure) for c in self.conditions}
         for side, name in sides | {(True, c.features) for c in self.conditions}:
             parts = [arrays[Key(side, part)] for part in name.split("+")]
-            if len(parts) > 1:
-                parts = [np.asarray(sum(own / own.std() for own in parts))]
+            joined = np.asarray(sum(own / float(own.std(dtype=float) or 1) for own in parts))
             for score in self.scores:
-                made[score, side, name] = SCORES[score].standardised(parts[0], controls, k)
+                made[score, side, name] = SCORES[score].standardised(joined, controls, k)
         return made
 
     def _scores(self, made: _Standardised, order: np.ndarray, *_: object) -> np.ndarray:

@@ -103,7 +103,9 @@ def _facts(experiment: Experiment, settings: Breakdown) -> tuple[pd.DataFrame, p
     table = study.columns(experiment.words, settings.wordnet, with_taxonomy=True)
     table = table[experiment.is_tested]
     numeric = {
-        column_name(str(n)): c for n, c in table.select_dtypes("number").items() if c.count()
+        column_name(str(n)): c
+        for n, c in table.select_dtypes(["number", "bool"]).items()
+        if c.count()
     }
     facts = table.reindex(columns=["category"]).astype(object).fillna("").astype(str)
     facts["depth"] = numeric.get("depth", np.nan)

@@ -102,7 +102,8 @@ def survey(name: str, values: Rows | np.ndarray) -> tuple[np.ndarray, np.ndarray
     """Each word's count, each dimension's sum and sum of squares, and whether these are roots."""
     rows, counts = used_rows(name, values)
     squares = np.square(rows, dtype=float)
-    are_roots = bool(rows.min() >= 0 and np.allclose(squares.sum(axis=1), 1, atol=1e-3))
+    totals = squares.sum(axis=1)
+    are_roots = bool(rows.min() >= 0 and np.ptp(totals) <= 2e-3 * totals.max())
     return counts, np.array([rows.sum(axis=0, dtype=float), squares.sum(axis=0)]), are_roots
 
 

@@ -46,10 +46,9 @@ def _principal(likeness: np.ndarray, marks: np.ndarray, count: int) -> np.ndarra
 
 def from_distances(distances: np.ndarray, marks: np.ndarray, count: int) -> np.ndarray:
     """Unit points, from distances by word and landmark."""
-    likeness = _centred(np.negative(distances, dtype=float), marks)
-    likeness[marks, np.arange(len(marks))] = (
-        0  # a word's likeness to itself is mostly its own noise
-    )
+    likeness = _centred(distances / -np.float64(np.ptp(distances[marks]) or 1), marks)
+    # A word's likeness to itself is mostly its own noise.
+    likeness[marks, np.arange(len(marks))] = 0
     return unit_rows(_principal(likeness, marks, count))
 
 

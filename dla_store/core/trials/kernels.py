@@ -29,7 +29,7 @@ def draw_candidates(
 
 def _never(*words: np.ndarray) -> np.ndarray:
     """For each word, the last trial in which it was marked."""
-    return np.full(max(some.max() for some in words) + 1, -1, np.int32)
+    return np.full(max(some.max(initial=0) for some in words) + 1, -1, np.int32)
 
 
 @kernel
