@@ -147,6 +147,13 @@ def test_a_writer_whose_lease_lapses_in_a_commit_harms_nothing(uploaded, store):
     assert_same(contents(uploaded), contents(store))
 
 
+def test_a_lease_that_always_lapses_is_reported(uploaded, monkeypatch):
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1e-4)
+    with pytest.raises(ConflictError, match="too slow"):
+        dla_store.remove(uploaded, "dst")
+    assert names_in(uploaded, "word_distance")
+
+
 def test_s3_refusals_are_reported(s3, inputs):
     with pytest.raises(InputError, match="bucket"):
         dla_store.ingest("s3://studys/s.zarr", words=inputs["words"])

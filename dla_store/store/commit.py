@@ -17,11 +17,13 @@ from dla_store.store.location import ConflictError, Location
 from dla_store.store.reader import Store
 from dla_store.store.schema import is_ingested
 
+_ATTEMPTS = 8
+
 
 def commit(store: Location, change: Callable[[Transaction], None]) -> None:
     """Lock the store, finish any earlier commit, and let `change` publish."""
     interrupted: Plan | None = None
-    while True:
+    for _ in range(_ATTEMPTS):
         with lock.exclusive(store) as check:
             transaction = Transaction(store, check)
             try:
@@ -31,6 +33,10 @@ def commit(store: Location, change: Callable[[Transaction], None]) -> None:
                 return change(transaction)
             except ConflictError:
                 interrupted = transaction.index.unfinished or interrupted
+    raise ConflictError(
+        f"The lock on {store} lapsed {_ATTEMPTS} times, because the connection is too slow or this "
+        "machine too busy"
+    )
 
 
 class Transaction:

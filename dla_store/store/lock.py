@@ -97,10 +97,10 @@ def _take(folder: Location) -> tuple[str | None, float]:
         while True:
             asked = time.time()
             with suppress(ConflictError):
-                abandoned = file.write_if(abandoned, uuid4().hex.encode())
-                if time.time() - asked < LEASE_SECONDS / 3:
-                    return abandoned, asked
-                continue  # the request was slow, so much of the lease is spent: renew it
+                version = file.write_if(abandoned, uuid4().hex.encode())
+                if time.time() - asked > LEASE_SECONDS / 3:  # much of it is spent, so renew it
+                    asked, version = time.time(), file.write_if(version, uuid4().hex.encode())
+                return version, asked
             if notice.ident is None:
                 notice.start()
             abandoned = file.version()
