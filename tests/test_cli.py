@@ -32,7 +32,7 @@ COMMANDS = {
     "curriculum": (
         "--candidates 3",
         "The best words to learn first",
-        f"{POINT} held_out_accuracy random_accuracy words",
+        f"{CONDITION} task known rivals accuracy held_out_accuracy random_accuracy words",
     ),
     "sweep": (
         "--images-per-word 1,2 --repeats 2",
@@ -128,15 +128,16 @@ def test_a_pipeline_runs(store, tmp_path):
     pipeline = write(
         tmp_path / "p.yaml", f"store: {store.name}\nsteps:\n  - evaluate: {{known: max}}"
     )
-    assert [row["step"] for row in cli_json("run", pipeline)] == ["evaluate"]
+    assert [row["command"] for row in cli_json("run", pipeline)] == ["evaluate"]
     assert len(list(store.glob("results/evaluate-*"))) == 1
 
 
 def test_escape_codes_never_reach_a_terminal_and_notices_wrap(tmp_path):
     names = [f"\x1b]0;title\x07\x1b[41m{'long' * 5}{number}" for number in range(300)]
-    write(tmp_path / "words.txt", "\n".join(["otter", *names]))
-    write(tmp_path / "text.txt", "the otter ate a crab")
-    ingest = command("ingest", "s.zarr", corpus="text.txt", words="words.txt", min_count=1)
+    for name in names:
+        write(tmp_path / f"texts/{name}.pdf", "%PDF-1.4\0")
+    write(tmp_path / "texts/a.txt", "the otter ate a crab")
+    ingest = command("ingest", "s.zarr", corpus="texts")
     shown = []
     for arguments in (ingest, command("info", "s.zarr"), command("info", f"{names[0]}.zarr")):
         ours, theirs = pty.openpty()
@@ -160,7 +161,7 @@ def test_a_normal_run_is_quiet_and_its_records_are_flat(inputs, tmp_path):
     done = cli("ingest", store := tmp_path / "s.zarr", **inputs)
     assert "Dashboard: http://127.0.0.1:" in done.stderr
     assert all(
-        line.startswith(("Dashboard", "Kept in")) or line.endswith("...")
+        line.startswith(("Dashboard", "Kept in", "Corpus files read")) or line.endswith("...")
         for line in done.stderr.splitlines()
     )
     (link := tmp_path / "link.csv").symlink_to(tmp_path / "t.csv")
