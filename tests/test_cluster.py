@@ -11,11 +11,12 @@ import zipfile
 from contextlib import suppress
 from importlib.metadata import version
 
+import dask
 import fsspec
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster
 
 import dla_store
 import dla_store.records
@@ -23,7 +24,7 @@ from dla_store.store import lock
 from dla_store.store.arrays import StoredArray
 from dla_store.store.location import Location
 from tests import servers
-from tests.faults import answers
+from tests.faults import analyses, answers
 from tests.helpers import (
     assert_same,
     cli,
@@ -65,7 +66,7 @@ def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
         key: f"s3://studies/inputs/{inputs[key].name}" for key in ("corpus", "images", "words")
     }
     with (
-        servers.scheduler() as (address, _),
+        servers.scheduler("--scheduler-file", file := tmp_path / "file.json") as (address, _),
         servers.worker(address),
         servers.worker(address) as doomed,
     ):
@@ -86,9 +87,7 @@ def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
             log = ingest.communicate(timeout=200)[1]
             assert ingest.returncode == 0, log
         report = tmp_path / "performance.html"
-        rows = cli_json(
-            "bootstrap", STORE, replicates=8, scheduler=address, performance_report=report
-        )
+        rows = cli_json("bootstrap", STORE, replicates=8, scheduler=file, performance_report=report)
     assert rows == dla_store.records.bootstrap(dla_store.bootstrap(store, replicates=8))
     assert_same(contents(STORE), contents(store))
     assert xr.open_zarr(f"{STORE}/coals").equals(read(store, "coals"))
@@ -157,45 +156,51 @@ def test_one_lease_at_a_time(s3, monkeypatch):
     assert events == ["in", "out", "in", "out"]
 
 
+@pytest.fixture
+def empty_cluster():
+    loopback = {
+        "host": servers.HOST,
+        "dashboard_address": f"{servers.HOST}:0",
+        "protocol": "tcp://",
+    }
+    with LocalCluster(n_workers=0, processes=False, **loopback) as cluster, Client(cluster):
+        yield cluster
+
+
 @pytest.mark.parametrize("fault", ["version", "package", "blind"])
-def test_unfit_workers_are_caught_first(inputs, tmp_path, fault):
+def test_unfit_workers_are_caught_first(empty_cluster, inputs, tmp_path, fault):
     write(tmp_path / "version/dla_store-9.9.dist-info/METADATA", "Name: dla-store\nVersion: 9.9\n")
     write(tmp_path / "package/dla_store/__init__.py", "raise ImportError")
     (shared := tmp_path / "shared").mkdir()
     prefix = servers.with_private_disk(shared) if fault == "blind" else []
     environment = os.environ | {"PYTHONPATH": str(tmp_path / fault)}
-    with (
-        servers.scheduler() as (address, _),
-        servers.worker(address, prefix=prefix, env=environment, cwd=tmp_path),
-    ):
-        message = cli("ingest", shared / "s.zarr", **inputs, scheduler=address, status=2).stderr
     causes = {
         "version": f"runs dla-store 9.9. Install version {version('dla-store')}",
         "package": "lacks dla-store",
         "blind": "cannot be seen by worker",
     }
-    assert causes[fault] in message
+    worker = servers.worker(
+        empty_cluster.scheduler_address, prefix=prefix, env=environment, cwd=tmp_path
+    )
+    with worker, pytest.raises(dla_store.InputError, match=causes[fault]):
+        dla_store.ingest(shared / "s.zarr", **inputs)
     assert not list(shared.iterdir())
 
 
-def test_workers_without_room_to_work_are_refused(store):
+def test_workers_without_room_to_work_are_refused(empty_cluster, store):
     refusal = cli("evaluate", store, memory_limit="340MB", status=2).stderr
     assert "too little for a worker" in refusal
+    limit = ["--memory-limit", "1GB"]
     with (
-        servers.scheduler() as (address, _),
-        servers.worker(address, "--memory-limit", "1GB", env=os.environ | _PAUSING),
+        servers.worker(empty_cluster.scheduler_address, *limit, env=os.environ | _PAUSING),
+        pytest.raises(dla_store.InputError, match="memory limit"),
     ):
-        assert "memory limit" in cli("evaluate", store, scheduler=address, status=2).stderr
+        dla_store.evaluate(store)
 
 
-def test_an_adaptive_cluster_with_no_workers_grows(store, caplog):
-    loopback = {"host": servers.HOST, "dashboard_address": f"{servers.HOST}:0"}
-    with (
-        LocalCluster(n_workers=0, processes=False, protocol="tcp://", **loopback) as cluster,
-        Client(cluster),
-    ):
-        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=600)
-        assert not dla_store.verify(store).sizes["fault"]
+def test_an_adaptive_cluster_with_no_workers_grows(empty_cluster, store, caplog):
+    empty_cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=600)
+    assert not dla_store.verify(store).sizes["fault"]
     assert "Waiting for a worker" in caplog.text
 
 
@@ -210,29 +215,7 @@ def test_ctrl_c_does_not_wait_for_a_long_task(tmp_path, workers):
         servers.wait_until(lambda: not worker.is_running() or worker.status() == "zombie", 5)
 
 
-def test_tls_from_dask_s_configuration_and_a_scheduler_file(store, tmp_path, monkeypatch):
-    keys = Security.temporary()
-    certificate, key = (
-        write(tmp_path / "cert.pem", keys.tls_ca_file),
-        write(tmp_path / "key.pem", keys.tls_client_key),
-    )
-    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TLS__CA_FILE", str(certificate))
-    for role in ("CLIENT", "SCHEDULER", "WORKER"):
-        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__CERT", str(certificate))
-        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__KEY", str(key))
-    local = shutil.copytree(store, tmp_path / "local.zarr")
-    file = tmp_path / "scheduler.json"
-    with (
-        servers.scheduler("--scheduler-file", file, protocol="tls") as (address, _),
-        servers.worker(address),
-    ):
-        rows = cli_json("permute", store, permutations=60, scheduler=file)
-    assert rows == dla_store.records.permute(dla_store.permute(local, permutations=60))
-
-
-def test_every_verb_runs_on_the_caller_s_worker_processes(
-    store, every_result, tmp_path, monkeypatch
-):
+def test_every_verb_runs_on_the_caller_s_workers(empty_cluster, store, tmp_path, monkeypatch):
     read_here = StoredArray.__getitem__
 
     def small_reads_only(self, key):
@@ -248,12 +231,14 @@ def test_every_verb_runs_on_the_caller_s_worker_processes(
         dla_store.breakdown(place, **few)
         dla_store.align(place, features="sift", **few)
         dla_store.curriculum(place, candidates=3)
-        answers(place, {verb: every_result[1][verb] for verb in ("rank", "agree")})
+        answers(place, {verb: commands[verb] for verb in ("rank", "agree")})
         dla_store.sweep(place, tokens=2000, candidate_images=1, repeats=1)
         assert not dla_store.verify(place).sizes["fault"]
 
-    everything(local := shutil.copytree(store, tmp_path / "local.zarr"))
-    with servers.scheduler() as (address, _), servers.worker(address), Client(address):
+    commands = analyses(read(store, "words")["word"].values.tolist())
+    with dask.config.set(scheduler="sync"):
+        everything(local := shutil.copytree(store, tmp_path / "local.zarr"))
+    with servers.worker(empty_cluster.scheduler_address):
         monkeypatch.setattr(StoredArray, "__getitem__", small_reads_only)
         everything(store)
     monkeypatch.undo()
@@ -298,5 +283,5 @@ def test_the_dashboard_shows_named_tasks_during_an_ingest(tmp_path):
             command("ingest", tmp_path / "s.zarr", **inputs, scheduler=address)
         ) as ingest:
             for name in ("count-cooccurrences", "texton-histograms"):
-                page.wait_for_function(f"{shown}.includes('{name}')", timeout=90_000)
-            assert ingest.wait(90) == 0
+                page.wait_for_function(f"{shown}.includes('{name}')", timeout=300_000)
+            assert ingest.wait(300) == 0

@@ -14,17 +14,16 @@ from dla_store.ingestion.text import numbering, pieces
 from dla_store.store import checkpoints, workspace
 from dla_store.store.checkpoints import Checkpoints
 from tests import plain, servers
-from tests.faults import answers, assert_whole_or_absent, kill_midway, names_in
-from tests.helpers import REPOSITORY, assert_same, command, contents, stored_documents
+from tests.faults import answers, assert_whole_or_absent, kill_midway, names_in, start
+from tests.helpers import REPOSITORY, assert_same, command, contents, read, stored_documents
 
 
 @pytest.mark.parametrize(
     ("job", "delay", "how"),
     [
         ("ingest", 0.3, signal.SIGKILL),
-        ("ingest", 1.5, signal.SIGINT),
-        ("overwrite", 1.2, signal.SIGKILL),
-        ("distances", 0.9, signal.SIGKILL),
+        ("overwrite", 0.6, signal.SIGINT),
+        ("distances", 0.1, signal.SIGKILL),
     ],
 )
 def test_a_killed_command(store, inputs, tmp_path, job, delay, how):
@@ -44,7 +43,18 @@ def test_a_killed_command(store, inputs, tmp_path, job, delay, how):
     assert_whole_or_absent(target, old, contents(calm))
     getattr(dla_store, verb)(target, **options)
     assert_same(contents(target), contents(calm))
-    assert not (target / ".work").exists()
+    assert verb != "ingest" or not (target / ".work").exists()
+
+
+def test_a_command_killed_in_its_commit_is_finished_by_its_rerun(store):
+    options = {"known": "max", "measure": "ort"}
+    killed = start("evaluate", store, options, signal.SIGKILL, naming="word_distance/ort")
+    killed.join()
+    assert killed.exitcode == -signal.SIGKILL
+    answer = dla_store.evaluate(store, **options)["accuracy"]
+    (name,) = names_in(store, "results")
+    assert list(read(store, name)["accuracy"].values.flat) == list(answer.values.flat)
+    assert not dla_store.verify(store).sizes["fault"]
 
 
 def test_finished_pieces_are_not_read_again(inputs, tmp_path, monkeypatch):

@@ -149,7 +149,8 @@ class Workspace(Store):
 
     def publish(self) -> None:
         """Commit the drafts and removals, and delete the working files that are finished with."""
-        if self.saves and (self._drafts or self._changes_inputs() or self.index.stale()):
+        has_work = self._drafts or self._changes_inputs() or self.index.stale()
+        if self.saves and (has_work or self._follows_a_cut_commit()):
             try:
                 publish(self._base, self, self._drafts, self._removed)
                 self._tidy()
@@ -159,6 +160,10 @@ class Workspace(Store):
             raise InputError(f"{self.location} cannot be changed: {self._refusal}.")
         if not self.saves and self._drafts:
             log.warning("Nothing is saved, as the store is read-only or full: %s.", self._refusal)
+
+    def _follows_a_cut_commit(self) -> bool:
+        """Until someone finishes it, plain xarray cannot see its datasets."""
+        return self._base.unfinished is not None and not lock.is_held(self.location)
 
     def _changes_inputs(self) -> bool:
         return bool(self._removed) or self.index.ingest_settings != self._base.ingest_settings
