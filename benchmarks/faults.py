@@ -127,10 +127,14 @@ def distant_evaluate(round_trip=0.02):
             yield f"    {ours[1]}, against {old[1]}"
 
 
-def resampler():
+def resampler(seconds=30):
     """A `permute` that is killed at 75%, and one that is stopped with Ctrl-C."""
-    dla_store.ingest(start := data.fresh("ready.zarr"), **write_study(data.fresh("many"), 60))
-    options = {"permutations": 3000, "algorithm": "ridge", "known": 8, "trials": 200}
+    dla_store.ingest(start := data.fresh("ready.zarr"), **write_study(data.fresh("many"), 30))
+    options = {"algorithm": "ridge", "known": 8, "trials": 2000}
+    for count in (2, 50):  # the first also makes the distances
+        began = time.process_time()
+        dla_store.permute(start, **options, permutations=count)
+    options["permutations"] = count = round(count * seconds / (time.process_time() - began))
     idle = cli("permute", start, **options | {"permutations": 1})
     whole = cli("permute", calm := shutil.copytree(start, data.fresh("whole.zarr")), **options)
     store = shutil.copytree(start, data.fresh("killed.zarr"))
@@ -142,7 +146,7 @@ def resampler():
     assert_same(contents(store), contents(calm))
     share = (rest.cpu - idle.cpu) / (whole.cpu - idle.cpu)
     yield row("permute, with one permutation", idle)
-    yield row("with 3,000", whole)
+    yield row(f"with {count:,}", whole)
     yield row("killed at 75%, and run again", rest, f"{share:.0%} of the work; target 25%")
     with servers.running(command("permute", start, **options)) as process:
         servers.wait_until(lambda: list(start.glob(".work/*/*.npz")))

@@ -102,8 +102,7 @@ def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
     assert not any(s3.password.encode() in text for text in texts)
 
 
-def test_s3_going_away_and_a_dead_writer_s_lease(s3, store, monkeypatch):
-    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
+def test_s3_going_away(s3, store):
     fsspec.filesystem("s3").put(f"{store}/", STORE, recursive=True)
     impatient = os.environ | {
         "FSSPEC_S3": json.dumps({"config_kwargs": {"retries": {"max_attempts": 0}}})
