@@ -40,7 +40,7 @@ def test_photos(distant, tmp_path, packing):
             content = b"broken" if number == 1 else saved(photo(10 * word + number))
             write(folder / f"photos/w{word}/{number}.png", content)
             rows.append(f"w{word},photos/w{word}/{number}.png")
-    write(folder / "photos.csv", "\n".join([*rows, "w0,photos/w0/gone.png"]))
+    write(folder / "photos.csv", "\n".join(rows))
     shutil.make_archive(folder / "photos", "zip", folder / "photos")
     for name, place in {"far": uploaded(folder, distant), "near": folder}.items():
         dla_store.ingest(tmp_path / name, images=f"{place}/{packing}", images_per_word=5)
@@ -64,12 +64,12 @@ def test_text(distant, tmp_path):
     assert sum(line.endswith("large.txt") for line, _ in distant.requests) == 3
 
 
-def test_a_missing_photo_s_password_is_not_stored(web, tmp_path):
+def test_a_photo_that_its_server_lacks_fails_without_showing_a_password(web, tmp_path):
     write(tmp_path / "a.png", saved(photo(0)))
     address = web.url.replace("//", "//me:secret@")
     table = write(tmp_path / "photos.csv", f"word,path\ncat,a.png\ncat,{address}/gone.png")
-    dla_store.ingest(tmp_path / "s.zarr", images=table, min_images=1)
-    assert remarks(tmp_path / "s.zarr") == {f"{web.url}/gone.png": "no such file"}
+    with pytest.raises(OSError, match=f"{web.url}/gone.png"):
+        dla_store.ingest(tmp_path / "s.zarr", images=table, min_images=1)
 
 
 def test_evaluate_waits_for_few_round_trips(distant, store):

@@ -246,8 +246,18 @@ def test_a_newer_format_is_refused(store):
 def test_what_cannot_fit_is_refused_at_the_start(store, monkeypatch):
     usage = shutil.disk_usage(store)._replace(free=100_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(InputError, match="GB free"):
+    with pytest.raises(InputError, match=r"has 97\.66 kiB free"):
         dla_store.distances(store, full_cube=True)
+
+
+def test_an_analysis_keeps_in_memory_what_cannot_fit(store, monkeypatch, caplog):
+    right = dla_store.evaluate(dla_store.Study.open(store), known="max")
+    dla_store.remove(store, "appearance/texton")
+    usage, before = shutil.disk_usage(store)._replace(free=100), files_of(store)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    monkeypatch.setattr(workspace, "_BYTES_IN_MEMORY", 0)
+    assert dla_store.evaluate(store, known="max").equals(right)
+    assert (files_of(store), "Nothing is saved" in caplog.text) == (before, True)
 
 
 def test_a_folder_with_only_a_file_manager_s_clutter_is_empty(inputs, tmp_path):

@@ -1,6 +1,7 @@
 """Catches workers that could not do the job, before they are given any of it."""
 
 import logging
+import time
 from collections.abc import Callable, Collection
 from importlib import import_module
 from importlib.metadata import version
@@ -26,7 +27,11 @@ def check_workers(client: Client, locations: Collection[Place]) -> None:
     """Raise unless every worker runs this version and sees every location."""
     if not client.nthreads():
         log.warning(_NO_WORKER)
-        client.submit(int, pure=False).result()  # an adaptive cluster grows only if it has work
+        # An adaptive cluster grows only if it has work, which a paused worker would never do.
+        bait = client.submit(int, pure=False)
+        while not client.nthreads():
+            time.sleep(0.1)
+        bait.cancel()
     _check_versions(client)
     _check_memory(client)
     for location in locations:

@@ -69,8 +69,15 @@ class Transaction:
             else:
                 plan.files[name] = list(draft.files)
                 staged |= {f"{draft.folder}/{file}": own for file, own in draft.files.items()}
-        self.store.write_files(staged)
-        self._write_root(replace(index, unfinished=plan))
+        try:
+            self.store.write_files(staged)
+            self._write_root(replace(index, unfinished=plan))
+        except OSError:
+            # Give a full disk its room back. Over a network, the root may have been written.
+            for draft in new.values() if self.store.is_local else ():
+                if draft.files is not None:
+                    (self.store / draft.folder).remove()
+            raise
         self.finish()
 
     def finish(self) -> None:

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from uuid import uuid4
 
 import xarray as xr
+from dask.utils import format_bytes
 
 from dla_store.core.run import runner, running_with
 from dla_store.errors import InputError
@@ -97,15 +98,21 @@ class Workspace(Store):
         return self._checkpoints.setdefault(key, Checkpoints(folder, saves=self.saves))
 
     def require_space(self, what: str, size: float) -> None:
-        """Refuse work that cannot fit, counting what an interrupted attempt has written."""
+        """Refuse work that cannot fit."""
+        if shortage := self._shortage(what, size):
+            raise InputError(f"{shortage}. Make room, or ask for less.")
+
+    def _shortage(self, what: str, size: float) -> str | None:
+        """What an interrupted attempt has written counts as room."""
         if not (self.saves and self.location.is_local):
-            return
+            return None
         free = shutil.disk_usage(self.location.url).free
-        if size > free and size > free + sum((self.location / WORK).files().values()):
-            raise InputError(
-                f"{what} needs about {size / 1e9:,.2f} GB, and the disk of {self.location} has "
-                f"{free / 1e9:,.2f} GB free. Make room, or ask for less."
-            )
+        if size <= free or size <= free + sum((self.location / WORK).files().values()):
+            return None
+        return (
+            f"{what} needs about {format_bytes(int(size))}, and the disk of {self.location} has "
+            f"{format_bytes(free)} free"
+        )
 
     def _list(self, name: str, draft: Draft) -> None:
         self._drafts[name], self.index.datasets[name] = draft, draft.node
@@ -118,6 +125,8 @@ class Workspace(Store):
         dataset = build()
         if self.saves and dataset.nbytes > _BYTES_IN_MEMORY:
             try:
+                if shortage := self._shortage(recipe.name, dataset.nbytes):
+                    raise OSError(errno.ENOSPC, shortage)
                 return self._write(recipe, dataset)
             except FileNotFoundError:
                 # Commands share a recipe's draft, and the first to publish it deletes it.

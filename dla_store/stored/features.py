@@ -57,11 +57,8 @@ class StoredFeature(Feature):
 
     def to_store(self, words: Sequence[str], extras: tuple[str, ...] = ()) -> xr.Dataset:
         sets, store = self.photos(words), self.store
-        if isinstance(store, Workspace):
-            size = appearance_bytes(len(words), sets.n_slots, extras)
-            store.require_space(f"Storing appearance/{self.name}", size)
-            # What cannot be saved is held in memory, where only the matrices belong.
-            extras = extras if store.saves else ()
+        if isinstance(store, Workspace) and not store.saves:
+            extras = ()  # what cannot be saved is held in memory, where only the matrices belong
         scaling = sets.scaling is not None and compute("Checking the vectors", [sets.scaling])[0]
         counts = self.counts[sets.positions]
         is_smallest = counts == (smallest := int(counts.min()))
