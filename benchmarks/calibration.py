@@ -144,6 +144,6 @@ def run():
             rates = ", ".join(f"{rate:.1%}" for rate in (p_values <= LEVEL).mean(axis=0))
             yield f"permute, {n_studies} unlinked studies of {n_words} words"
             yield f"  false alarms by learner and task: {rates}"
-        above, apart = breakdown_alarms(300, 40, 79, 30)
-        yield "breakdown, 300 unlinked studies of 40 words in 4 categories"
+        above, apart = breakdown_alarms(200, 40, 79, 30)
+        yield "breakdown, 200 unlinked studies of 40 words in 4 categories"
         yield f"  any category above chance {above:.1%}, or apart from the whole {apart:.1%}"

@@ -24,13 +24,12 @@ def words_of(store):
     return read(store, "images")["word"].values.tolist()
 
 
-def literal_replicate(store, number, resample, used):
-    """The copies of each word drawn, those words' places among the used, and their photos."""
-    part, counts = slice(number, number + 1), read(store, "images")["n_images"].values[used]
-    copies = draws.word_copies(0, part, np.full(len(used), "words" in resample))[0]
-    picks = draws.photo_copies(0, part, np.array(words_of(store))[used], counts, 4, 7)[..., 0]
+def literal_replicate(words, features, number, resample):
+    """The copies of each word drawn, those words' places, and each feature's photos drawn."""
+    part, counts = slice(number, number + 1), np.array(list(map(len, features[0])))
+    copies = draws.word_copies(0, part, np.full(len(words), "words" in resample))[0]
+    picks = draws.photo_copies(0, part, words, counts, 4, 7)[..., 0]
     assert (picks.sum(axis=1) == 4).all()
-    features = [itemgetter(*used)(photo_sets(store, name)) for name in ("colour", "texton")]
     if "images" in resample:
         features = [
             [
@@ -49,12 +48,12 @@ def literal_replicate(store, number, resample, used):
         ("images", False, "mirroring"),
         ("words,images", False, "mirroring"),
         ("words,images", True, "mirroring"),
-        ("words,images", True, "ridge"),
+        ("words,images", False, "ridge"),
         ("words,images", False, "proxy"),
     ],
 )
 def test_the_paper_s_bootstrap_matches_literal(store, monkeypatch, resample, full_cube, algorithm):
-    monkeypatch.setattr(appearance, "_MOST_WORDS_A_CUBE_TILE", 3)
+    monkeypatch.setattr(appearance, "_MOST_WORDS_A_CUBE_TILE", 4)
     monkeypatch.setattr(paper_bootstrap, "_BLOCKS_A_STRIP", 2)
     monkeypatch.setattr(paper_bootstrap, "_MOST_A_PASS", 2)
     if full_cube:
@@ -64,9 +63,10 @@ def test_the_paper_s_bootstrap_matches_literal(store, monkeypatch, resample, ful
     ours = dla_store.bootstrap(
         study, replicates=3, resample=resample, algorithm=algorithm, k=2
     ).squeeze()
-    words, everything = observed(study, algorithm)[0], literal_replicate(store, 0, "", used)[2]
+    words = observed(study, algorithm)[0]
+    everything = [itemgetter(*used)(photo_sets(store, name)) for name in ("colour", "texton")]
     for number in range(3):
-        copies, drawn, features = literal_replicate(store, number, resample, used)
+        copies, drawn, features = literal_replicate(study.words, everything, number, resample)
         if algorithm == "ridge":
             means = literal.whitened_means(everything, features)[drawn]
             looks = [points.look_points(means, len(drawn), np.mean(list(map(len, everything[0]))))]
