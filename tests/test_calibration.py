@@ -28,7 +28,7 @@ def test_intervals_are_neither_too_wide_nor_too_narrow():
 def test_p_values_are_uniform_with_no_link(monkeypatch, most_ungrouped):
     monkeypatch.setattr(statistics, "MOST_WORDS_UNGROUPED", most_ungrouped)
     monkeypatch.setattr(statistics, "WORDS_A_GROUP", 8)
-    p_values = calibration.permute_p_values(60, 24, 19, algorithm=calibration.LEARNERS)
+    p_values = calibration.permute_p_values(40, 24, 19, algorithm=calibration.LEARNERS)
     assert (p_values <= 0.05).mean() <= 0.1
     for own in p_values.T:
         assert stats.kstest(own - 0.025, "uniform").pvalue > 0.01

@@ -1,5 +1,6 @@
 """Pipeline files, and the scripts beside them."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -15,44 +16,10 @@ from dla_store.store.location import Location
 from tests.helpers import REPOSITORY, cli_json, files_of, read, write, write_study
 
 PIPELINES = REPOSITORY / "pipelines"
-NOUNS = [
-    "apple",
-    "axe",
-    "bat",
-    "bear",
-    "bed",
-    "boat",
-    "bridge",
-    "car",
-    "cat",
-    "cherry",
-    "cow",
-    "dog",
-    "duck",
-    "fox",
-    "frog",
-    "goat",
-    "hammer",
-    "hat",
-    "horse",
-    "house",
-    "kettle",
-    "lake",
-    "lamp",
-    "lemon",
-    "lion",
-    "nail",
-    "owl",
-    "pear",
-    "piano",
-    "pig",
-    "road",
-    "snake",
-    "table",
-    "tiger",
-    "tree",
-    "whale",
-]
+NOUNS = """
+apple axe bat bear bed boat bridge car cat cherry cow dog duck fox frog goat hammer hat horse
+house kettle lake lamp lemon lion nail owl pear piano pig road snake table tiger tree whale
+""".split()  # noqa: SIM905
 SMALL = """store: out/s.zarr
 ingest:
   corpus: corpus.txt
@@ -71,6 +38,13 @@ def folder(inputs, tmp_path):
     return shutil.copytree(inputs["images"].parent, tmp_path / "study")
 
 
+def results_of(store):
+    """The settings of each saved learning curve."""
+    return [
+        own for own in dla_store.info(store)["settings"].values if own.get("command") == "evaluate"
+    ]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_paths_start_from_the_file_and_a_second_run_does_nothing(folder, encoding):
     file = write(folder / "p.yaml", SMALL.replace("\n", "\r\n").encode(encoding))
@@ -78,7 +52,7 @@ def test_paths_start_from_the_file_and_a_second_run_does_nothing(folder, encodin
     before = files_of(folder)
     assert dla_store.run(file)["new_datasets"].values.tolist() == [0, 0]
     assert files_of(folder) == before
-    assert read(folder / "out/s.zarr", "coals").settings["lemmatise"] is False
+    assert json.loads(read(folder / "out/s.zarr", "coals").settings)["lemmatise"] is False
 
 
 def test_overrides_start_from_the_working_folder(folder, tmp_path):
@@ -91,7 +65,7 @@ def test_overrides_start_from_the_working_folder(folder, tmp_path):
     assert dry[0]["disk_gb"] > 0
     assert not (folder / "out").exists()
     cli_json("run", file, store="here.zarr", set="evaluate.words=few.txt", cwd=tmp_path)
-    assert dla_store.info(tmp_path / "here.zarr")["settings"].values[-3]["n_words"] == 9
+    assert [own["n_words"] for own in results_of(tmp_path / "here.zarr")] == [9]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +90,8 @@ def test_a_faulty_pipeline_is_refused_before_any_work(folder, old, new, cause):
 def test_the_paper_s_pipeline_and_the_one_beyond(tmp_path, wordnet):
     inputs = write_study(tmp_path, len(NOUNS), names=NOUNS)
     places = {"store": tmp_path / "s.zarr", "output": tmp_path / "r.html"}
-    quick = {"evaluate.trials": 200, "bootstrap.replicates": 5, "permute.permutations": 5}
+    quick = {"evaluate.trials": 20, "evaluate.known": "2,max", "evaluate.k": 2}
+    quick |= {"bootstrap.replicates": 5, "permute.permutations": 5}
     quick |= {"bootstrap.trials": 200, "breakdown.replicates": 5, "breakdown.permutations": 5}
     first = quick | {"ingest.min_images": 4, "curriculum.candidates": 5}
     dla_store.run(
@@ -127,28 +102,15 @@ def test_the_paper_s_pipeline_and_the_one_beyond(tmp_path, wordnet):
         set=first,
         **places,
     )
-    results = [
-        own
-        for own in dla_store.info(places["store"])["settings"].values
-        if own.get("command") == "evaluate"
-    ]
+    results = results_of(places["store"])
     assert len({(own["measure"], own["features"], own["algorithm"]) for own in results}) == 54
-    sizes = {
-        "sweep.tokens": "9k,max",
-        "sweep.images_per_word": "1,max",
-        "sweep.candidate_images": "1",
-    }
-    second = (
-        quick
-        | sizes
-        | {
-            "align.replicates": 5,
-            "align.permutations": 5,
-            "align.measure": "dst",
-        }
-    )
+    second = quick | {"sweep.tokens": "9k,max", "sweep.images_per_word": "1,max"}
+    second |= {"sweep.candidate_images": 1, "sweep.repeats": 2, "rank.among": 50}
+    second |= {"align.replicates": 5, "align.permutations": 5, "align.measure": "dst"}
     dla_store.run(PIPELINES / "beyond.yaml", set=second, **places)
-    assert "Not in this store yet" not in places["output"].read_text()
+    # The rest need an encoder, and people's judgements.
+    lacking = places["output"].read_text().partition("Not in this store yet")[2]
+    assert re.findall("<li>(.*?):", lacking) == ["Layer by layer", "Agreement with people"]
 
 
 @pytest.mark.parametrize("name", ["paper", "beyond", "things", "public"])
