@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import dla_store
 from dla_store import InputError
@@ -81,6 +82,14 @@ def test_photos_are_named_among_words_without_pictures(without_three, inputs, na
     assert not set(ranked["candidate"].values) & set(names[3:])
     few = dla_store.name(without_three, photos, among=names[:3], **options)
     np.testing.assert_allclose(ranked.sel(candidate=few["candidate"]), few, atol=1e-4)
+
+
+def test_a_copy_that_was_saved_again_bars_its_word(store, inputs, names, tmp_path):
+    original = Image.open(min((inputs["images"] / names[4]).iterdir())).convert("RGB")
+    original.save(tmp_path / "copy.jpg", quality=90)
+    assert names[4] in dla_store.name(store, tmp_path / "copy.jpg", count=10**5)["candidate"]
+    original.transpose(Image.Transpose.ROTATE_180).save(tmp_path / "other.jpg")
+    assert names[4] not in dla_store.name(store, tmp_path / "other.jpg", count=10**5)["candidate"]
 
 
 def test_an_answer_says_how_reliable_it_is(store, inputs, names):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from dla_store.errors import InputError
 from dla_store.ingestion.features import requested_features
@@ -15,6 +16,7 @@ from dla_store.ingestion.features.base import values_of
 from dla_store.ingestion.files.archives import expand
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.files.listing import list_files
+from dla_store.ingestion.photos import kernels
 from dla_store.ingestion.photos.folders import is_photo
 from dla_store.ingestion.photos.selection import Photo, choose
 from dla_store.settings import Ingest
@@ -36,7 +38,7 @@ def read_photos(
 ) -> tuple[NewPhotos, list[str]]:
     """The photos in some files or folders, and the words that they could give away.
 
-    Those are the words that hold any of these very photos, and the folders' names.
+    Those are the words that hold these photos or near duplicates, and the folders' names.
     """
     files: list[File] = []
     for path in (urls := list(map(absolute, paths))):
@@ -48,10 +50,26 @@ def read_photos(
         raise InputError(f"{named} holds no usable photo. {'; '.join(summarise(skipped))}".strip())
     for line in summarise(skipped):
         log.warning("Left out, %s", line)
-    stored = store.open("images")["pixel_digest"]
-    is_held = np.isin(stored.values, [photo.digest for photo in photos]).any(axis=1)
     folders = [re.split(r"[\\/]", path.rstrip("\\/"))[-1] for path in urls]
-    return NewPhotos(photos), [*stored["word"].values[is_held].tolist(), *folders]
+    return NewPhotos(photos), [*_words_showing(store.open("images"), photos), *folders]
+
+
+def _words_showing(images: xr.Dataset, photos: Sequence[Photo]) -> list[str]:
+    words = images["word"].values
+    if "signature" not in images:  # format 1 can tell only exact copies
+        is_held = np.isin(images["pixel_digest"].values, [photo.digest for photo in photos])
+        return list(words[is_held.any(axis=1)].tolist())
+    index, last = kernels.Index.with_room_for(len(photos)), len(photos) + 1
+
+    def is_shown(signature: np.ndarray, place: int) -> bool:
+        index.signatures[place] = signature
+        return bool(kernels.find_duplicate(index, place, -1))
+
+    for place, photo in enumerate(photos, 1):
+        is_shown(photo.signature, place)
+        kernels.file_photo(index, place, 0)
+    is_held = np.array([is_shown(signature, last) for signature in images["signature"].values])
+    return list(np.repeat(words, images["n_images"].values)[is_held].tolist())
 
 
 def described(store: Store, dataset: str, sets: Sequence[Any]) -> Sequence[Any]:
