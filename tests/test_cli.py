@@ -22,6 +22,7 @@ POINT = f"{CONDITION} task known rivals accuracy trials exact"
 FEW = "--replicates 4 --permutations 4"
 # Each command's arguments, the start of what it prints, and its records' keys.
 COMMANDS = {
+    "report": ("", "file", "file"),
     "distances": ("", "dataset", "dataset n_words variables"),
     "bootstrap": (
         "--replicates 4 --algorithm mirroring,ridge",
@@ -55,7 +56,6 @@ COMMANDS = {
         "kind judgements model n value low high coverage ceiling",
     ),
     "rank": ("--among 30", "Among the", f"{CONDITION} among top_1 top_10 top_100 median_rank"),
-    "report": ("", "file", "file"),
     "remove": ("appearance/colour", "removed", "removed"),
     "verify": ("", "Every dataset is whole", ""),
 }
@@ -82,15 +82,36 @@ def test_every_command_is_a_verb_of_the_api_and_is_run_here():
     assert set(main.commands) == {*COMMANDS, *OTHERS}
 
 
+IN_TURN = """
+import contextlib, sys
+from dla_store.cli import main
+
+for line in sys.stdin:
+    verb, *rest = line.split()
+    shared = ["--csv", f"{verb}.csv", "--dashboard", "127.0.0.1:0"]
+    with open(f"{verb}.txt", "w", encoding="utf-8") as file, contextlib.redirect_stdout(file):
+        main([verb, "s.zarr", *rest, *shared], standalone_mode=False)
+"""
+
+
+@pytest.fixture(scope="module")
+def outputs(ingested, tmp_path_factory):
+    """What each command printed and saved. They share a process, since starting takes longest."""
+    folder = tmp_path_factory.mktemp("commands")
+    for name in ("s.zarr", "other.zarr"):
+        shutil.copytree(ingested, folder / name)
+    pairs = enumerate(itertools.pairwise(read(ingested, "words")["word"].values))
+    write(folder / "ratings.csv", "".join(f"{a},{b},{n}\n" for n, (a, b) in pairs))
+    lines = "\n".join(f"{verb} {arguments}" for verb, (arguments, *_) in COMMANDS.items())
+    subprocess.run([sys.executable, "-c", IN_TURN], input=lines, text=True, cwd=folder, check=True)
+    return folder
+
+
 @pytest.mark.parametrize("verb", COMMANDS)
-def test_a_command_prints_its_finding_and_saves_its_records(store, tmp_path, verb):
-    arguments, start, keys = COMMANDS[verb]
-    shutil.copytree(store, tmp_path / "other.zarr")
-    pairs = enumerate(itertools.pairwise(read(store, "words")["word"].values))
-    write(tmp_path / "ratings.csv", "".join(f"{a},{b},{n}\n" for n, (a, b) in pairs))
-    done = cli(verb, store, *arguments.split(), csv="t.csv", cwd=tmp_path)
-    assert done.stdout.startswith(start)
-    header = (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()[0]
+def test_a_command_prints_its_finding_and_saves_its_records(outputs, verb):
+    _, start, keys = COMMANDS[verb]
+    assert (outputs / f"{verb}.txt").read_text("utf-8").startswith(start)
+    header = (outputs / f"{verb}.csv").read_text("utf-8-sig").splitlines()[0]
     assert set(header.replace(",", " ").split()) == set(keys.split())
 
 

@@ -42,7 +42,7 @@ def literal(text: object) -> str:
     return printable(str(text)).replace("$", r"\$")
 
 
-def percent(value: float, _position: int) -> str:
+def percent(value: float, _position: float) -> str:
     return f"{round(100 * value, 6):g}%"
 
 
