@@ -90,7 +90,7 @@ def test_a_faulty_pipeline_is_refused_before_any_work(folder, old, new, cause):
 def test_the_paper_s_pipeline_and_the_one_beyond(tmp_path, wordnet):
     inputs = write_study(tmp_path, len(NOUNS), names=NOUNS)
     places = {"store": tmp_path / "s.zarr", "output": tmp_path / "r.html"}
-    quick = {"evaluate.trials": 20, "evaluate.known": "2,max", "evaluate.k": 2}
+    quick = {"evaluate.trials": 20, "evaluate.known": "2,max"}
     quick |= {"bootstrap.replicates": 5, "permute.permutations": 5}
     quick |= {"bootstrap.trials": 200, "breakdown.replicates": 5, "breakdown.permutations": 5}
     first = quick | {"ingest.min_images": 4, "curriculum.candidates": 5}
