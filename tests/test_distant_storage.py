@@ -51,7 +51,8 @@ def test_photos(distant, tmp_path, packing):
     if packing in looking:
         assert most_at_once(distant, looking[packing]) > 1
         read = [line for line, _ in distant.requests if line.startswith("GET /studies/in/photos/")]
-        assert len(read) == len(set(read)) < 54
+        assert len(set(read)) == 36
+        assert len(read) <= 48  # the broken photo's stand-in is read twice, as is a new example
 
 
 def test_text(distant, tmp_path):

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from dla_store.core.run import compute, runner
+from dla_store.core.run import compute, runner, running_with
 from dla_store.core.tasks import spans, task
 from dla_store.store import catalog, chunks, lock
 from dla_store.store.arrays import BadFileError, StoredArray
@@ -33,7 +33,8 @@ def find_faults(location: Location) -> tuple[Store, list[Fault]]:
     """The store and its faults. It is read again if another command commits meanwhile."""
     while True:
         store = Store(location)
-        faults = _faults(store)
+        with running_with(runner()):  # one runner, which remembers what its workers must see
+            faults = _faults(store)
         if not faults or Store(location).index.root() == store.index.root():
             return store, sorted(faults)
 
