@@ -9,14 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from dla_store import table_files
+from dla_store.core import OTHER_PROTOCOL
 
 Record = dict[str, Any]
 
 _NAMES = ("measure", "features", "algorithm")
 CONDITION = (*_NAMES, "known", "rivals", "n_words")
 _LEADING = ("kind", "store", "word_set", "task", *CONDITION)
-# `matching` sees the unpaired words and appearances too, which the paper's learners do not.
-OTHER_PROTOCOL = "unpaired items seen (not the paper's)"
 
 
 def records(dataset: xr.Dataset, names: Sequence[str], **constants: Any) -> list[Record]:

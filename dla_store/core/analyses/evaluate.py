@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dla_store.core import scoring
+from dla_store.core import OTHER_PROTOCOL, scoring
 from dla_store.core.conditions import Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.learners.base import Learner
@@ -55,6 +55,8 @@ def trial_table(study: Study, settings: TrialSettings) -> pd.DataFrame:
     for condition, point, _, parts in work:
         own = pd.concat([next(done) for _ in parts], ignore_index=True)
         own.insert(3, "known", point.known)
+        if condition.kind.uses_unpaired:
+            own["protocol"] = OTHER_PROTOCOL
         tables.append(
             own.assign(trial=own.groupby("task").cumcount(), **condition.names, rivals=point.rivals)
         )
