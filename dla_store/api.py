@@ -221,11 +221,11 @@ def compare(
     >>> compare({"first": study, "second": "study.zarr"})["difference"]
     """
     from dla_store.core.analyses.compare import compare
-    from dla_store.stored.study import named, studying
+    from dla_store.stored.study import named, studying, with_files_read
 
     with ExitStack() as stack:
         studies = {name: stack.enter_context(studying(one)) for name, one in named(stores).items()}
-        return compare(studies, _with_files_read(settings))
+        return compare(studies, with_files_read(settings))
 
 
 @verb("STORE")
@@ -383,25 +383,10 @@ def remove(store: Where, datasets: str | Sequence[str]) -> xr.Dataset:
 def _analyse[Chosen: Settings, Result](
     analysis: Callable[[Study, Chosen], Result], store: Where | Study, settings: Chosen
 ) -> Result:
-    from dla_store.stored.study import studying
+    from dla_store.stored.study import studying, with_files_read
 
     with studying(store) as study:
-        return analysis(study, _with_files_read(settings))
-
-
-def _with_files_read[Chosen: Settings](settings: Chosen) -> Chosen:
-    """The core takes lists and tables where a user may give their files."""
-    options = ("words", "known_words", "test_words", "ratings", "triplets")
-    paths = {key: value for key, value in settings if key in options and isinstance(value, str)}
-    if not paths:
-        return settings
-    from dla_store.ingestion.tables.judgements import read_ratings, read_triplets
-    from dla_store.ingestion.tables.word_list import read_words
-
-    readers: dict[str, Callable[[str], Any]] = {"ratings": read_ratings, "triplets": read_triplets}
-    return settings.model_copy(
-        update={key: readers.get(key, read_words)(path) for key, path in paths.items()}
-    )
+        return analysis(study, with_files_read(settings))
 
 
 def _is_path(value: object) -> bool:

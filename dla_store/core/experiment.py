@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from dla_store.core import FEWEST_KNOWN
-from dla_store.core.conditions import Condition, Conditions
+from dla_store.core.condition import Condition
+from dla_store.core.conditions import Conditions
 from dla_store.core.learners.base import Learner
 from dla_store.core.learners.matching import Matching
 from dla_store.core.study import Study

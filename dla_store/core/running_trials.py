@@ -7,7 +7,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dla_store.core import scoring
-from dla_store.core.conditions import Condition
+from dla_store.core.condition import Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.learners.base import Learner
 from dla_store.core.learners.neighbours import Proxy

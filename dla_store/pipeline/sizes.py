@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from dla_store import settings
-from dla_store.core.conditions import parts_of
+from dla_store.core.condition import parts_of
 from dla_store.ingestion.features.batches import THUMBNAILS_SHAPE
 from dla_store.ingestion.features.colour import Colour
 from dla_store.ingestion.features.sift import Sift

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from dla_store.core.analyses.breakdown import FEWEST_IN_A_GROUP
-from dla_store.core.conditions import CONDITION
+from dla_store.core.condition import CONDITION
 from dla_store.core.resampling.inference import holm
 from dla_store.core.trials.design import TASKS
 from dla_store.reporting import paper

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from dla_store.core.conditions import CONDITION
+from dla_store.core.condition import CONDITION
 from dla_store.core.trials.design import TASKS
 from dla_store.reporting import paper
 from dla_store.reporting.results import (

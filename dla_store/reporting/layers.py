@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from dla_store.core.analyses.permute import allowing_for_choice
-from dla_store.core.conditions import CONDITION, combine
+from dla_store.core.condition import CONDITION, combine
 from dla_store.core.trials.design import TASKS
 from dla_store.reporting.results import POINT, Results, condition_of, groups, uncontrolled
 from dla_store.reporting.style import Plot, accuracy_up, line, panels, title

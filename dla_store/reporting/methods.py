@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from importlib.metadata import version
 
-from dla_store.core.conditions import CONDITION, METHOD, parts_of
+from dla_store.core.condition import CONDITION, parts_of
+from dla_store.core.conditions import METHOD
 from dla_store.core.resampling.statistics import (
     MOST_WORDS_UNGROUPED,
     WORDS_A_GROUP,

@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from dla_store.core import FEWEST_WORDS
-from dla_store.core.conditions import Condition
+from dla_store.core.condition import Condition
 from dla_store.core.trials.design import Trials
 from dla_store.core.trials.kernels import credit
 from dla_store.ingestion.features.colour import TERMS, colour_map

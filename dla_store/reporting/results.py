@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from dla_store import records
-from dla_store.core.conditions import CONDITION, combine
+from dla_store.core.condition import CONDITION, combine
 from dla_store.core.resampling.resampler import PERMUTATIONS, REPLICATES, SPLITS
 from dla_store.settings import AMOUNTS, USUAL_VOCABULARY, Sweep
 from dla_store.store.reader import Store

@@ -9,8 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from dla_store import records
+from dla_store.core import OTHER_PROTOCOL
 from dla_store.core.analyses.bootstrap import differences
-from dla_store.core.conditions import CONDITION, combine
+from dla_store.core.condition import CONDITION, combine
 from dla_store.overview import overview
 from dla_store.reporting import paper
 from dla_store.reporting.results import (
@@ -96,7 +97,7 @@ def _between(
     saved = [results.data(name)[[value, "replicates"]].sel(at) for name in rows["result"]]
     shared = first[[*(key for key in keys if key not in varied), "n_words", "control"]].to_dict()
     if first.get("algorithm") == "matching" and "algorithm" in shared:
-        shared["protocol"] = records.OTHER_PROTOCOL
+        shared["protocol"] = OTHER_PROTOCOL
     return [
         row | shared | {"sides": str(sorted([full[row["first"]], full[row["second"]]]))}
         for row in _differences(

@@ -1,13 +1,14 @@
 """The public Study, which can also be opened from a store."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
 from typing import Any, Self
 
 from dla_store.core import study as core
 from dla_store.errors import InputError
+from dla_store.settings import Settings
 from dla_store.store.location import Location
 
 
@@ -59,3 +60,18 @@ def named(stores: Any) -> Mapping[str, Any]:
         raise InputError("Give one or more stores, each named once.")
     short = [name.rpartition("/")[2].removesuffix(".zarr") for name in full]
     return dict(zip(short if len(set(short)) == len(short) else full, given, strict=True))
+
+
+def with_files_read[Chosen: Settings](settings: Chosen) -> Chosen:
+    """The core takes lists and tables where a user may give their files."""
+    options = ("words", "known_words", "test_words", "ratings", "triplets")
+    paths = {key: value for key, value in settings if key in options and isinstance(value, str)}
+    if not paths:
+        return settings
+    from dla_store.ingestion.tables.judgements import read_ratings, read_triplets
+    from dla_store.ingestion.tables.word_list import read_words
+
+    readers: dict[str, Callable[[str], Any]] = {"ratings": read_ratings, "triplets": read_triplets}
+    return settings.model_copy(
+        update={key: readers.get(key, read_words)(path) for key, path in paths.items()}
+    )

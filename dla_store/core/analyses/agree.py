@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from dla_store.core.analyses.bootstrap import differences
-from dla_store.core.conditions import METHOD, combine
+from dla_store.core.condition import combine
+from dla_store.core.conditions import METHOD
 from dla_store.core.features import Feature
 from dla_store.core.measures import Measure
 from dla_store.core.resampling import inference

@@ -9,7 +9,8 @@ import xarray as xr
 
 from dla_store.core.analyses.alignment import NEIGHBOURS, SCORES
 from dla_store.core.analyses.bootstrap import differences
-from dla_store.core.conditions import Arrays, Condition, Conditions, Key
+from dla_store.core.condition import Arrays, Condition, Key
+from dla_store.core.conditions import Conditions
 from dla_store.core.resampling import inference, resampler
 from dla_store.core.resampling.resampler import Resampler
 from dla_store.core.resampling.statistics import OfShuffle, Sample

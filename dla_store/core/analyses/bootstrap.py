@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from dla_store.core.conditions import CONDITION, Condition
+from dla_store.core.condition import CONDITION, Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.resampling import inference, paper_bootstrap, resampler
 from dla_store.core.resampling.resampler import Resampler

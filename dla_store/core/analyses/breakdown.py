@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import stdtr, stdtrit
 
-from dla_store.core.conditions import Condition
+from dla_store.core.condition import Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.resampling import inference, resampler
 from dla_store.core.resampling.inference import ratio

@@ -6,7 +6,8 @@ import xarray as xr
 
 from dla_store.core import FEWEST_WORDS
 from dla_store.core.analyses.bootstrap import bootstrap, differences
-from dla_store.core.conditions import CONDITION, Conditions
+from dla_store.core.condition import CONDITION
+from dla_store.core.conditions import Conditions
 from dla_store.core.study import Study
 from dla_store.errors import InputError, some
 from dla_store.settings import Compare

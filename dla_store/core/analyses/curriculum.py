@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from dla_store.core import scoring
-from dla_store.core.conditions import Condition
+from dla_store.core.condition import Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.learners.base import Learner
 from dla_store.core.resampling.resampler import draws_a_task

@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from dla_store.core.conditions import parts_of
+from dla_store.core.condition import parts_of
 from dla_store.core.features import Feature
 from dla_store.core.measures import Measure
 from dla_store.core.study import Study

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from dla_store.core import OTHER_PROTOCOL, scoring
-from dla_store.core.conditions import Condition
+from dla_store.core.condition import Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.learners.base import Learner
 from dla_store.core.resampling.statistics import accuracy_of

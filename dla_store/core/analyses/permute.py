@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from dla_store.core.conditions import CONDITION, Condition
+from dla_store.core.condition import CONDITION, Condition
 from dla_store.core.experiment import Experiment
 from dla_store.core.resampling import inference
 from dla_store.core.resampling.resampler import PERMUTATIONS, Resampler, default_count

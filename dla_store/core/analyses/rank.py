@@ -8,7 +8,8 @@ import xarray as xr
 
 from dla_store.core.analyses import unfamiliar
 from dla_store.core.analyses.sweep import fewer_photos
-from dla_store.core.conditions import Arrays, Condition, Conditions, SetsByFeature, parts_of
+from dla_store.core.condition import Arrays, Condition, SetsByFeature, parts_of
+from dla_store.core.conditions import Conditions
 from dla_store.core.study import Study
 from dla_store.core.tasks import task
 from dla_store.core.trials.design import TASKS, Purpose

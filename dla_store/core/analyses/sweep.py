@@ -8,15 +8,8 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from dla_store.core import scoring
-from dla_store.core.conditions import (
-    Arrays,
-    Condition,
-    Conditions,
-    Key,
-    SetsByFeature,
-    gathered,
-    parts_of,
-)
+from dla_store.core.condition import Arrays, Condition, Key, SetsByFeature, gathered, parts_of
+from dla_store.core.conditions import Conditions
 from dla_store.core.distances import points
 from dla_store.core.experiment import Experiment
 from dla_store.core.resampling import inference

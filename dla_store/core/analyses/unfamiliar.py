@@ -12,7 +12,8 @@ import pandas as pd
 from dask.delayed import Delayed
 
 from dla_store.core import FEWEST_KNOWN
-from dla_store.core.conditions import Arrays, Condition, Conditions, Key, SetsByFeature, gathered
+from dla_store.core.condition import Arrays, Condition, Key, SetsByFeature, gathered
+from dla_store.core.conditions import Conditions
 from dla_store.core.distances import points
 from dla_store.core.distances.appearance import PhotoSets
 from dla_store.core.run import runner

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
-from dla_store.core.conditions import Arrays, Key, gathered, of_some, parts_of
+from dla_store.core.condition import Arrays, Key, gathered, of_some, parts_of
 from dla_store.core.distances import points
 from dla_store.core.distances.appearance import PhotoSets, Unread
 from dla_store.core.distances.photos import Photos

@@ -8,7 +8,8 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dla_store.core import FEWEST_WORDS
-from dla_store.core.conditions import Arrays, Condition, Conditions, Key, of_some
+from dla_store.core.condition import Arrays, Condition, Key, of_some
+from dla_store.core.conditions import Conditions
 from dla_store.core.resampling import draws
 from dla_store.core.resampling.statistics import OfShuffle, Sample, Statistic
 from dla_store.core.tasks import spans, task

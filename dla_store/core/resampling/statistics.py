@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from dla_store.core import scoring
-from dla_store.core.conditions import Arrays, Condition
+from dla_store.core.condition import Arrays, Condition
 from dla_store.core.learners.base import Learner
 from dla_store.core.resampling import draws
 from dla_store.core.resampling.inference import ratio
