@@ -108,6 +108,7 @@ def distant_evaluate(round_trip=0.02):
 
     def timed(name):
         cli("ingest", store := data.fresh(name), **inputs)
+        (store / ".lock").unlink(missing_ok=True)  # on S3, the release needs a folder of this name
         far = _uploaded(store)
         cli("evaluate", store)  # kernels compile once for an installation
         for _ in range(2):

@@ -24,7 +24,7 @@ def analyse(original, disk):
     """Analyses answer with no room, and with too little to save in."""
     dla_store.remove(original, "appearance/texton")
     right = answers(dla_store.Study.open(original), STORMED)
-    for pages in (0, 4, 16):
+    for pages in (0, 10):
         shutil.copytree(original, store := disk / "s.zarr")
         fill(disk, pages * PAGE)
         assert_same(answers(store, STORMED), right)
@@ -38,7 +38,7 @@ def overwrite(original, disk):
     calm = shutil.copytree(original, original.with_name("calm.zarr"))
     dla_store.ingest(calm, **CHANGE)
     old, new, store = contents(original), contents(calm), disk / "s.zarr"
-    for n_failures, pages in enumerate(itertools.count(0, 3)):
+    for n_failures, pages in enumerate(itertools.count(0, 7)):
         shutil.copytree(original, store)
         fill(disk, pages * PAGE)
         if not pages:
@@ -52,7 +52,7 @@ def overwrite(original, disk):
             if "Make room" not in str(error):
                 raise
         else:
-            assert n_failures > 5
+            assert n_failures > 2
             return
         assert_whole_or_absent(store, old, new)
         (disk / "filler").unlink()

@@ -89,6 +89,7 @@ def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
         report = tmp_path / "performance.html"
         rows = cli_json("bootstrap", STORE, replicates=8, scheduler=file, performance_report=report)
     assert rows == dla_store.records.bootstrap(dla_store.bootstrap(store, replicates=8))
+    dla_store.distances(STORE)
     assert_same(contents(STORE), contents(store))
     assert xr.open_zarr(f"{STORE}/coals").equals(read(store, "coals"))
     assert "resample-photos" in report.read_text()

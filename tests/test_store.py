@@ -45,7 +45,7 @@ import sys, xarray as xr
 tree = xr.open_datatree(sys.argv[1])
 for name in sys.argv[2:]:
     lazy = xr.open_zarr(f"{sys.argv[1]}/{name}")
-    assert all(array.chunks is not None for array in lazy.data_vars.values())
+    assert all(array.chunks or not array.ndim for array in lazy.data_vars.values())
     xr.testing.assert_identical(lazy.load(), xr.open_zarr(sys.argv[1], group=name).load())
     xr.testing.assert_equal(lazy, tree[name].to_dataset().load())
     assert {"format_version", "settings", "fingerprint"} <= set(lazy.attrs)
@@ -226,13 +226,13 @@ def test_a_store_of_each_released_format_opens_whole(version, tmp_path):
     np.testing.assert_array_equal(held["coals"]["counts"], counts)
     fresh = dla_store.evaluate(store, known="max", seed=1)["accuracy"].squeeze()
     np.testing.assert_allclose(fresh, literal.accuracy(*matrices(store)))
-    dla_store.report(store, output=tmp_path / "old.html")
-    assert not dla_store.verify(store).sizes["fault"]
-    answers(store, analyses(words) | {"permute": {"permutations": 3}})
+    if version < schema.FORMAT_VERSION:  # other tests do these on the present format
+        dla_store.report(store, output=tmp_path / "old.html")
+        answers(store, analyses(words) | {"permute": {"permutations": 3}})
     dla_store.ingest(store, top_words=5)
     assert not dla_store.verify(store).sizes["fault"]
     for name in filter(lambda name: name.startswith("results"), held):
-        assert contents(store)[name].equals(held[name])
+        assert read(store, name).equals(held[name])
 
 
 def test_a_newer_format_is_refused(store):
