@@ -10,7 +10,6 @@ from unittest import mock
 
 import fsspec
 import numpy as np
-import psutil
 
 import dla_store
 from benchmarks import data
@@ -128,6 +127,13 @@ def distant_evaluate(round_trip=0.02):
             yield f"    {ours[1]}, against {old[1]}"
 
 
+def _share_saved(store):
+    """A checkpoint's parts are named LABEL-TOTAL-NUMBER."""
+    time.sleep(0.3)
+    parts = [name for file in store.glob(".work/*/*.npz") for name in np.load(file)]
+    return len(parts) / int(parts[0].split("-")[-2]) if parts else 0
+
+
 def resampler(seconds=30):
     """A `permute` that is killed at 75%, and one that is stopped with Ctrl-C."""
     dla_store.ingest(start := data.fresh("ready.zarr"), **write_study(data.fresh("many"), 30))
@@ -140,15 +146,15 @@ def resampler(seconds=30):
     whole = cli("permute", calm := shutil.copytree(start, data.fresh("whole.zarr")), **options)
     store = shutil.copytree(start, data.fresh("killed.zarr"))
     with servers.running(command("permute", store, **options)) as process:
-        # CPU time marks the place, since other work on the machine does not stretch it.
-        goal, times = idle.cpu + 0.75 * (whole.cpu - idle.cpu), psutil.Process(process.pid)
-        servers.wait_until(lambda: sum(times.cpu_times()[:2]) > goal, 10 * whole.wall)
+        servers.wait_until(lambda: process.poll() is not None or _share_saved(store) >= 0.75)
+        assert process.poll() is None
+    saved = _share_saved(store)
     rest = cli("permute", store, **options)
     assert_same(contents(store), contents(calm))
     share = (rest.cpu - idle.cpu) / (whole.cpu - idle.cpu)
     yield row("permute, with one permutation", idle)
     yield row(f"with {count:,}", whole)
-    yield row("killed at 75%, and run again", rest, f"{share:.0%} of the work; target 25%")
+    yield row(f"killed at {saved:.0%}, and run again", rest, f"{share:.0%} of the work")
     with servers.running(command("permute", start, **options)) as process:
         servers.wait_until(lambda: list(start.glob(".work/*/*.npz")))
         process.send_signal(signal.SIGINT)

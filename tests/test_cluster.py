@@ -235,14 +235,15 @@ def test_every_verb_runs_on_the_caller_s_workers(empty_cluster, store, tmp_path,
         dla_store.sweep(place, tokens=2000, candidate_images=1, repeats=1)
         assert not dla_store.verify(place).sizes["fault"]
 
-    commands = analyses(read(store, "words")["word"].values.tolist())
     with dask.config.set(scheduler="sync"):
+        commands = analyses(read(store, "words")["word"].values.tolist())
         everything(local := shutil.copytree(store, tmp_path / "local.zarr"))
     with servers.worker(empty_cluster.scheduler_address):
         monkeypatch.setattr(StoredArray, "__getitem__", small_reads_only)
         everything(store)
     monkeypatch.undo()
-    assert_same(contents(store), contents(local))
+    with dask.config.set(scheduler="sync"):
+        assert_same(contents(store), contents(local))
 
 
 @pytest.mark.parametrize("options", [{}, {"workers": 1, "memory_limit": "2GB"}])
