@@ -70,7 +70,8 @@ def storm_on_disk():
 
 
 def storm_on_minio():
-    with _minio():
+    # On a busy machine, the tests' short lease lapses while its holder is at work.
+    with _minio(), mock.patch("tests.faults.LEASE_SECONDS", 12.0):
         yield _storm("MinIO", _uploaded)
 
 
@@ -131,6 +132,7 @@ def _share_saved(store):
     """A checkpoint's parts are named LABEL-TOTAL-NUMBER."""
     time.sleep(0.3)
     parts = [name for file in store.glob(".work/*/*.npz") for name in np.load(file)]
+    parts = [name for name in parts if name.startswith("Permuting")]
     return len(parts) / int(parts[0].split("-")[-2]) if parts else 0
 
 

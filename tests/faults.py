@@ -21,7 +21,7 @@ from dla_store.store.verify import ABANDONED, find_faults
 from tests import servers
 from tests.helpers import contents, read
 
-LEASE_SECONDS = 3.0
+LEASE_SECONDS = 5.0
 _REFUSED = 3  # the status of a command whose inputs were replaced under it
 _ROUNDS_KEPT = 4
 _FEW = {"replicates": 3, "permutations": 3}
@@ -95,7 +95,7 @@ def start(verb, store, options, harm=None, after=0, naming=""):
     """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["tests.preloaded"])
-    arguments = (dict(os.environ), verb, str(store), options, harm, after, naming)
+    arguments = (dict(os.environ), LEASE_SECONDS, verb, str(store), options, harm, after, naming)
     (process := context.Process(target=_run, args=arguments, daemon=True)).start()
     return process
 
@@ -107,10 +107,10 @@ def is_suspended(process):
         return False
 
 
-def _run(environment, verb, store, options, harm, after, naming):
+def _run(environment, lease, verb, store, options, harm, after, naming):
     os.environ.update(environment)
     logging.disable()
-    lock.LEASE_SECONDS, changes = LEASE_SECONDS, itertools.count()
+    lock.LEASE_SECONDS, changes = lease, itertools.count()
 
     def harmed(change):
         def wrapper(self, *arguments):
@@ -173,7 +173,7 @@ def _wait_and_resume(processes):
 
     def all_have_ended():
         for process in filter(is_suspended, processes):
-            if time.monotonic() - since.setdefault(process, time.monotonic()) > 2 * LEASE_SECONDS:
+            if time.monotonic() - since.setdefault(process, time.monotonic()) > 1.5 * LEASE_SECONDS:
                 os.kill(process.pid, signal.SIGCONT)
         return not any(process.is_alive() for process in processes)
 

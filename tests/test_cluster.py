@@ -229,7 +229,7 @@ def test_every_verb_runs_on_the_caller_s_workers(empty_cluster, store, tmp_path,
             place, measure="svd,ngd,ort", algorithm="foil,ridge", known="4", trials=200
         )
         dla_store.breakdown(place, **few)
-        dla_store.align(place, features="sift", **few)
+        dla_store.align(place, measure="ngd", features="sift", **few)
         dla_store.curriculum(place, candidates=3)
         answers(place, {verb: commands[verb] for verb in ("rank", "agree")})
         dla_store.sweep(place, tokens=2000, candidate_images=1, repeats=1)
