@@ -243,7 +243,10 @@ def test_every_verb_runs_on_the_caller_s_workers(empty_cluster, store, tmp_path,
         everything(store)
     monkeypatch.undo()
     with dask.config.set(scheduler="sync"):
-        assert_same(contents(store), contents(local))
+        ours, theirs = contents(store), contents(local)
+    svd = [own.pop("word_distance/svd") for own in (ours, theirs)]
+    xr.testing.assert_allclose(*svd, rtol=0, atol=1e-4)  # its rounding depends on BLAS's threads
+    assert_same(ours, theirs)
 
 
 @pytest.mark.parametrize("options", [{}, {"workers": 1, "memory_limit": "2GB"}])
