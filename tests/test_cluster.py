@@ -92,7 +92,7 @@ def test_a_cluster_on_s3_survives_a_lost_worker(s3, store, inputs, tmp_path):
     dla_store.distances(STORE)
     assert_same(contents(STORE), contents(store))
     assert xr.open_zarr(f"{STORE}/coals").equals(read(store, "coals"))
-    assert "resample-photos" in report.read_text()
+    assert "score-halves" in report.read_text()
     dla_store.report(STORE, output=tmp_path / "r.html")
     texts = [
         log.encode(),
