@@ -149,6 +149,12 @@ class Runner:
             values = self.run(label, graph, keys)[: len(tasks)]
         return [task("keep", _itself, value) for value in values]
 
+    def share(self, value: Any) -> Delayed:
+        """A task that gives a large value. A cluster gets it directly, and not within a graph."""
+        if client := self.client():
+            value = delayed(client.scatter([value], hash=False)[0])
+        return task("keep", _itself, value)
+
     @contextmanager
     def _finished(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dla_store.core.distances.tiles import Distances, whole
-from dla_store.core.run import compute
+from dla_store.core.run import compute, runner
 from dla_store.core.tasks import task
 from dla_store.errors import InputError
 from dla_store.ingestion.coals.text import Source, Text
@@ -43,9 +43,9 @@ class CorpusMeasure(StoredMeasure):
                 f"{self.name} can measure at most {_MOST_AT_ONCE:,} words at once, and this needs "
                 f"{len(words):,}. Give a smaller --among, or use dst."
             )
-        return tuple(
-            compute("Reading the corpus", [task("read-corpus", self.of_text, self.text, words)])[0]
-        )
+        reading = task("read-corpus", self.of_text, self.text, words)
+        ((seen, distances),) = compute("Reading the corpus", [reading])
+        return seen, runner().share(distances)
 
     @property
     def n_tokens(self) -> int:

@@ -50,7 +50,9 @@ class Coals(CorpusMeasure):
         kept = self.kept(words, is_worth_storing=2 * len(words) >= len(self._of_listed.words))
         return kept.matrix(words) if kept else super().matrix(words)
 
-    def of_any(self, first: Sequence[str], rest: Sequence[str]) -> tuple[list[str], Distances]:
+    def of_any(
+        self, first: Sequence[str], rest: Sequence[str]
+    ) -> tuple[list[str], Distances | Delayed]:
         """Words that have no stored vector are counted in the corpus now."""
         words, held = [*first, *rest], set(self.words)
         if not (new := [word for word in words if word not in held]):
@@ -61,7 +63,8 @@ class Coals(CorpusMeasure):
         stored = [word for word in words if word in held]
         covered = list(filter({*stored, *seen}.__contains__, words))
         vectors = np.vstack([np.asarray(self._rows(stored)), counted])
-        return covered, Cosines(vectors[positions_of(covered, stored + seen)], centre=True)
+        vectors = vectors[positions_of(covered, stored + seen)]
+        return covered, runner().share(Cosines(vectors, centre=True))
 
     def to_vocabulary(
         self, known: Sequence[str], listed: Collection[str], count: int, others: Sequence[str] = ()
@@ -74,10 +77,10 @@ class Coals(CorpusMeasure):
         )
         build = partial(self._to_listed, count)
         found = cached(self.store, recipe, build) or build()
+        matrix = found["distance"].variable
         columns = positions_of(known, found.indexes["other_word"])
-        return covered + words_of(found), task(
-            "add-vocabulary", _below, top, found["distance"].variable, columns
-        )
+        rows = matrix if self.store.has(recipe) else runner().share(matrix)
+        return covered + words_of(found), task("add-vocabulary", _below, top, rows, columns)
 
     def _to_listed(self, count: int) -> xr.Dataset:
         """The distances from the commonest unlisted words to the listed ones."""

@@ -8,6 +8,7 @@ from dask.delayed import Delayed
 
 from dla_store.core.distances.tiles import Distances
 from dla_store.core.measures import Measure, WordVectors, scaled_cosines
+from dla_store.core.run import runner
 from dla_store.ingestion.models.text_encoder import encode_words
 from dla_store.ingestion.tables.word_list import words_of
 from dla_store.store.reader import Store
@@ -44,6 +45,5 @@ class StoredVectors(StoredMeasure):
         if (vectors := encode_words(self.store, self.inputs[0], words)) is None:
             return Measure.of_any(self, first, rest)
         rows = np.flatnonzero(np.isfinite(vectors).all(axis=1))
-        return [words[row] for row in rows], scaled_cosines(
-            self.name, vectors[rows], int((rows < len(first)).sum())
-        )
+        distances = scaled_cosines(self.name, vectors[rows], int((rows < len(first)).sum()))
+        return [words[row] for row in rows], runner().share(distances)
