@@ -16,6 +16,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 
 from dask_jobqueue import SLURMCluster
@@ -102,13 +103,14 @@ def main() -> int:
             env=client_environment(cluster.security),
         ) as command,
     ):
-        while True:
+        while command.poll() is None:
             # This resubmits jobs that have ended. `adapt` does not, while its target is unchanged.
             cluster.scale(jobs=chosen.jobs)
-            try:
-                return command.wait(timeout=1)
-            except subprocess.TimeoutExpired:
-                continue
+            time.sleep(1)
+        # Otherwise Dask retires each worker first, and a lost one can make that fail, leaving jobs.
+        cluster.shutdown_scheduler = False
+        cluster.sync(cluster.scheduler.close)
+        return command.returncode
 
 
 if __name__ == "__main__":
