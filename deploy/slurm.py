@@ -22,6 +22,8 @@ from pathlib import Path
 from dask_jobqueue import SLURMCluster
 from distributed import Security
 
+from dla_store.cli import tls
+
 
 def seconds_in(walltime: str) -> int:
     """Reads SLURM's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
@@ -83,6 +85,7 @@ def slurm_cluster(chosen: argparse.Namespace, security: Security) -> SLURMCluste
         scheduler_options={"dashboard_address": "127.0.0.1:0"},
         worker_extra_args=[
             "--dashboard-address=127.0.0.1:0",
+            f"--preload={tls.__name__}",
             # Workers leave one by one before the time limit, and hand their results to the rest.
             f"--lifetime={0.75 * chosen.walltime:.0f}s",
             f"--lifetime-stagger={0.2 * chosen.walltime:.0f}s",
@@ -92,6 +95,7 @@ def slurm_cluster(chosen: argparse.Namespace, security: Security) -> SLURMCluste
 
 def main() -> int:
     signal.signal(signal.SIGINT, lambda *_: sys.exit(130))  # dask-jobqueue's handler exits with 0
+    tls.dask_setup()  # the scheduler runs in this process
     chosen, run_options = arguments()
     run = [Path(sysconfig.get_path("scripts"), "dla-store"), "run", chosen.pipeline, *run_options]
     with (

@@ -273,19 +273,19 @@ def test_many_unused_photos_keep_the_graph_small(tmp_path):
     assert "Warning" not in done.stderr
 
 
-def test_the_dashboard_shows_named_tasks_during_an_ingest(tmp_path):
-    inputs = write_study(tmp_path, 60)
+def test_the_dashboard_shows_the_tasks_of_an_ingest_by_name(tmp_path):
+    inputs = write_study(tmp_path)
     with (
         servers.browser() as page,
         servers.scheduler("--dashboard") as (address, dashboard),
         servers.worker(address),
     ):
         page.goto(f"{dashboard}/status")
-        page.wait_for_function("window.Bokeh?.documents.length > 0")
-        shown = "JSON.stringify([...Bokeh.documents[0].all_models].map(model => model.data?.name))"
-        with servers.running(
-            command("ingest", tmp_path / "s.zarr", **inputs, scheduler=address)
-        ) as ingest:
-            for name in ("count-cooccurrences", "texton-histograms"):
-                page.wait_for_function(f"{shown}.includes('{name}')", timeout=300_000)
-            assert ingest.wait(300) == 0
+        page.wait_for_function("window.Bokeh?.documents.length > 0")  # recording starts with this
+        cli("ingest", tmp_path / "s.zarr", **inputs, scheduler=address)
+        # A page that is open drops tasks as it goes, but a new one shows all that have run.
+        page.goto(f"{dashboard}/tasks")
+        models = "[...window.Bokeh?.documents[0]?.all_models ?? []]"
+        shown = f"JSON.stringify({models}.map(model => model.data?.name))"
+        for name in ("count-cooccurrences", "texton-histograms"):
+            page.wait_for_function(f"{shown}.includes('{name}')", timeout=30_000)

@@ -6,10 +6,14 @@ import re
 import runpy
 import shlex
 import shutil
+import socket
+import ssl
 import subprocess
 import sys
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -17,6 +21,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from dla_store.cli import tls
 from tests import servers
 from tests.helpers import PROGRAMS, REPOSITORY, cli_json, tool, write
 
@@ -131,6 +136,30 @@ def test_slurm_s_time_limits_are_read_as_sbatch_reads_them():
     seconds_in = runpy.run_path(DEPLOY / "slurm.py")["seconds_in"]
     forms = ["90", "90:30", "02:00:05", "1-12", "1-00:30", "2-01:01:01"]
     assert list(map(seconds_in, forms)) == [5400, 5430, 7205, 129600, 88200, 176461]
+
+
+def test_a_lost_tls_connection_breaks_no_other(tmp_path, monkeypatch):
+    for name in ("read", "send"):  # so that they are put back afterwards
+        monkeypatch.setattr(ssl.SSLSocket, name, getattr(ssl.SSLSocket, name))
+    tls.dask_setup()
+    keys = runpy.run_path(DEPLOY / "slurm.py")["new_keys"](tmp_path)
+    serving = keys.get_listen_args("scheduler")["ssl_context"]
+    calling = keys.get_connection_args("worker")["ssl_context"]
+
+    @contextmanager
+    def connected():
+        with socket.create_server((servers.HOST, 0)) as listener, ThreadPoolExecutor() as pool:
+            far = pool.submit(calling.wrap_socket, socket.create_connection(listener.getsockname()))
+            with serving.wrap_socket(listener.accept()[0], server_side=True) as near, far.result():
+                near.setblocking(False)
+                yield near, far.result()
+
+    with connected() as (lost, killed), connected() as (healthy, _):
+        killed.close()
+        with pytest.raises((ConnectionError, ssl.SSLEOFError)):
+            servers.wait_until(lambda: not lost.send(b"work"), 10)
+        with pytest.raises(ssl.SSLWantReadError):  # which only says that nothing has come yet
+            healthy.recv(1)
 
 
 # Runs each job on this machine. The first is killed as soon as its worker has joined.
