@@ -1,5 +1,6 @@
 """MIRRORING: a pairing scores the correlation of its two sets of distances to the known words."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -27,26 +28,34 @@ class Mirroring(Learner):
     def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """Sums over the whole pool come from matrix products, less the candidates' terms."""
         copies = np.bincount(pool, minlength=len(self.seen.words[0])).astype(float)
-        is_square = np.array_equal(correct, rivals)
+        known = np.flatnonzero(copies > 0).astype(np.uint32)
+        roots, is_square = np.sqrt(copies[known]), np.array_equal(correct, rivals)
 
-        def both_sides(matrix: np.ndarray) -> tuple[_Rows, _Rows]:
-            ours = _rows(matrix, correct, rivals, copies)
-            return ours, ours if is_square else _rows(matrix, rivals, correct, copies)
+        def rows(matrices: Sequence[np.ndarray], words: np.ndarray, others: np.ndarray) -> _Rows:
+            weighted = np.empty((len(matrices), len(words), len(known)))
+            terms = np.empty((len(matrices), 3, len(words), len(others)))
+            for matrix, *filled in zip(matrices, weighted, terms, strict=True):
+                _fill_rows(matrix, words, others, known, roots, copies, *filled)
+            return _Rows(weighted, terms)
 
-        pairs = list(product(map(both_sides, self.seen.words), map(both_sides, self.seen.looks)))
-        scores = np.empty((2, len(pairs), 2, len(correct), len(rivals)))
+        word, look = (rows(own, correct, rivals) for own in (self.seen.words, self.seen.looks))
         sizes = (len(pool) - copies[correct], copies[rivals])
-        for index, ((word, their_word), (look, their_look)) in enumerate(pairs):
-            own = np.vecdot(word.weighted, look.weighted)
-            forward = word.weighted @ their_look.weighted.T
-            _own_pairings(own, word, look, *sizes, scores[0, index, 0], scores[1, index, 0])
-            _crossed(forward, word, their_look, *sizes, scores[0, index, 1])
-            if is_square:
-                scores[1, index, 1] = scores[0, index, 1].T
-            else:
-                backward = look.weighted @ their_word.weighted.T
-                _crossed(backward, look, their_word, *sizes, scores[1, index, 1])
-        return scores.reshape(*scores.shape[:3], -1)
+        scores = np.empty((2, len(word.terms), len(look.terms), 2, len(correct), len(rivals)))
+        if is_square:
+            forward = word.products(look)
+            own = forward.diagonal(axis1=1, axis2=3).copy()
+            _crossed(forward, word.terms, look.terms, *sizes, scores[0, :, :, 1])
+            scores[1, :, :, 1] = scores[0, :, :, 1].mT
+        else:
+            own = np.vecdot(word.weighted[:, None], look.weighted)
+            for ours, matrices, out in (
+                (word, self.seen.looks, scores[0, :, :, 1]),
+                (look, self.seen.words, scores[1, :, :, 1].swapaxes(0, 1)),
+            ):
+                theirs = rows(matrices, rivals, correct)
+                _crossed(ours.products(theirs), ours.terms, theirs.terms, *sizes, out)
+        _own_pairings(own, word.terms, look.terms, *sizes, scores)
+        return scores.reshape(2, -1, 2, len(correct) * len(rivals))
 
     def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
         def standard(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -112,91 +121,97 @@ def _score(
 
 
 class _Rows(NamedTuple):
-    """Some words' distances to the pool."""
+    """Some words' distances to the pool, in each of some matrices."""
 
-    weighted: np.ndarray  # and centred
-    # With each other word left out in turn:
-    left_out: np.ndarray  # the value that goes
-    sums: np.ndarray  # of the rest
-    scales: np.ndarray  # which standardise the rest
+    weighted: np.ndarray  # by matrix, word and known word
+    # By matrix, term, word, and the other word that is left out. The terms are the value that goes,
+    # the sum of the rest, and the scale that standardises the rest.
+    terms: np.ndarray
 
-
-def _rows(matrix: np.ndarray, words: np.ndarray, others: np.ndarray, copies: np.ndarray) -> _Rows:
-    known = np.flatnonzero(copies).astype(np.uint32)
-    rows = _Rows(np.empty((len(words), len(known))), *np.empty((3, len(words), len(others))))
-    places = np.where(copies[words] > 0, np.searchsorted(known, words), -1)
-    roots, sizes = np.sqrt(copies[known]), copies.sum() - copies[words]
-    _fill_rows(
-        matrix, words, places, others.astype(np.uint32), known, roots, sizes, copies[others], rows
-    )
-    return rows
+    def products(self, other: _Rows) -> np.ndarray:
+        """By our matrix, our word, their matrix and their word."""
+        ours, theirs = self.weighted, other.weighted
+        found = ours.reshape(-1, ours.shape[2]) @ theirs.reshape(-1, ours.shape[2]).T
+        return np.asarray(found.reshape(*ours.shape[:2], *theirs.shape[:2]))
 
 
 @kernel
 def _fill_rows(
     matrix: np.ndarray,
     words: np.ndarray,
-    places: np.ndarray,
     others: np.ndarray,
     known: np.ndarray,
     roots: np.ndarray,
-    sizes: np.ndarray,
-    gone: np.ndarray,
-    rows: _Rows,
+    copies: np.ndarray,
+    rows: np.ndarray,
+    terms: np.ndarray,
 ) -> None:
-    for row in range(len(words)):
-        distances, weighted = matrix[words[row]], rows.weighted[row]
+    total, gone = 0.0, np.empty(len(others))
+    for at in range(len(copies)):
+        total += copies[at]
+    for at in range(len(others)):
+        gone[at] = copies[others[at]]
+    for row, word in enumerate(words):
+        distances, weighted, size = matrix[word], rows[row], total - copies[word]
         # Measuring from one of the values keeps the sums exact enough for ties.
-        origin = np.float64(distances[known[1 if places[row] == 0 else 0]])
+        origin = np.float64(distances[known[1 if known[0] == word else 0]])
         if known[-1] == len(known) - 1:  # no gaps, and so no gathering
             for at in range(len(known)):
                 weighted[at] = (distances[at] - origin) * roots[at]
+            if word < len(known):
+                weighted[word] = 0  # which leaves the word itself out of every product
         else:
             for at in range(len(known)):
-                weighted[at] = (distances[known[at]] - origin) * roots[at]
-        if places[row] >= 0:
-            weighted[places[row]] = 0  # which leaves the word itself out of every product
+                weighted[at] = (distances[known[at]] - origin) * roots[at] * (known[at] != word)
         linear = squares = 0.0
         for at in range(len(known)):
             linear += weighted[at] * roots[at]
             squares += weighted[at] * weighted[at]
-        least = max(_ROUNDING * squares, sizes[row] * (_CONSTANT * origin / 2) ** 2)
-        left_out, sums, scales = rows.left_out[row], rows.sums[row], rows.scales[row]
+        least = max(_ROUNDING * squares, size * (_CONSTANT * origin / 2) ** 2)
+        left_out, sums, scales = terms[0, row], terms[1, row], terms[2, row]
         for at in range(len(others)):
-            left_out[at] = distances[others[at]] - origin
+            left_out[at] = distances[np.uint32(others[at])] - origin
         for at in range(len(others)):
             rest = linear - gone[at] * left_out[at]
-            spread = squares - gone[at] * left_out[at] ** 2 - rest * rest / (sizes[row] - gone[at])
+            spread = squares - gone[at] * left_out[at] ** 2 - rest * rest / (size - gone[at])
             sums[at], scales[at] = rest, 1 / np.sqrt(spread) if spread > least else 0.0
 
 
 @kernel
 def _own_pairings(
     products: np.ndarray,
-    word: _Rows,
-    look: _Rows,
+    words: np.ndarray,
+    looks: np.ndarray,
     sizes: np.ndarray,
     gone: np.ndarray,
-    identification: np.ndarray,
-    naming: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
-    for i in range(len(sizes)):
-        for j in range(len(gone)):
-            product = products[i] - gone[j] * word.left_out[i, j] * look.left_out[i, j]
-            product -= word.sums[i, j] * look.sums[i, j] / (sizes[i] - gone[j])
-            identification[i, j] = naming[i, j] = product * word.scales[i, j] * look.scales[i, j]
+    for measure in range(len(words)):
+        for feature in range(len(looks)):
+            word, look = words[measure], looks[feature]
+            identified, named = scores[0, measure, feature, 0], scores[1, measure, feature, 0]
+            for i in range(len(sizes)):
+                whole = products[measure, feature, i]
+                for j in range(len(gone)):
+                    product = whole - gone[j] * word[0, i, j] * look[0, i, j]
+                    product -= word[1, i, j] * look[1, i, j] / (sizes[i] - gone[j])
+                    identified[i, j] = named[i, j] = product * word[2, i, j] * look[2, i, j]
 
 
 @kernel
 def _crossed(
     products: np.ndarray,
-    ours: _Rows,
-    theirs: _Rows,
+    our_terms: np.ndarray,
+    their_terms: np.ndarray,
     sizes: np.ndarray,
     gone: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for i in range(len(sizes)):
-        for j in range(len(gone)):
-            product = products[i, j] - ours.sums[i, j] * theirs.sums[j, i] / (sizes[i] - gone[j])
-            out[i, j] = product * ours.scales[i, j] * theirs.scales[j, i]
+    for a in range(len(our_terms)):
+        for b in range(len(their_terms)):
+            ours, theirs = our_terms[a], their_terms[b]
+            for i in range(len(sizes)):
+                for j in range(len(gone)):
+                    expected = ours[1, i, j] * theirs[1, j, i] / (sizes[i] - gone[j])
+                    scale = ours[2, i, j] * theirs[2, j, i]
+                    out[a, b, i, j] = (products[a, i, b, j] - expected) * scale

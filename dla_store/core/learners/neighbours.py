@@ -139,41 +139,52 @@ def _means(
     means: np.ndarray,
 ) -> None:
     """Each candidate's mean distance to the first k known words. Words tied for last share it."""
-    taken = np.empty(order.shape[1] + 1, np.uint32)
-    before = np.empty(order.shape[1] + 1, np.int32)
-    weights, totals = np.empty(len(taken)), np.empty(candidates.shape[1])
-    put_aside = np.empty(candidates.shape[1], np.int32)
+    taken, weights = np.empty(order.shape[1] + 1, np.uint32), np.empty(order.shape[1] + 1)
+    before, put_aside = np.empty(len(taken), np.int32), np.empty(candidates.shape[1], np.int32)
+    # For each k: where the words tied for last start and stop, their share, and how many count.
+    ties, shares = np.empty((2, ks_by_fold.shape[1]), np.uint64), np.empty((2, ks_by_fold.shape[1]))
+    # The last trial whose search passed each word.
+    passed, searched = np.empty(len(copies), np.int32), -2
+    for word in range(len(passed)):
+        passed[word] = -1
     for trial in range(len(candidates)):
+        correct = np.uint32(candidates[trial, 0])
         if trial == 0 or sets[trial] != sets[trial - 1]:
+            searched = -2
             for word in range(len(copies)):
                 copies[word] = 0
             for at in range(sizes[sets[trial]]):
                 copies[np.uint32(known[sets[trial], at])] += 1
-        for place, word in enumerate(candidates[trial]):
-            put_aside[place], copies[word], totals[place] = copies[word], 0, 0
-        correct = np.uint32(candidates[trial, 0])
-        ks = ks_by_fold[correct % len(ks_by_fold)]
-        count = _take(order[correct], given[correct], copies, ks[-1], taken, before)
-        for at in range(count):
-            weights[at] = before[at + 1] - before[at]
-        done = 0
-        for index in range(len(ks)):
-            k, first = min(ks[index], before[count]), done
-            while before[first + 1] < k:
-                first += 1
-            stop, last = first + 1, given[correct, taken[first]]
-            while first > done and given[correct, taken[first - 1]] == last:
-                first -= 1
-            while stop < count and given[correct, taken[stop]] == last:
-                stop += 1
-            share = (k - before[first]) / (before[stop] - before[first])
-            for place, word in enumerate(candidates[trial]):
-                totals[place] += _weighted_sum(sought[word], taken, weights, done, first)
-                tied = _weighted_sum(sought[word], taken, weights, first, stop)
-                means[index, place, trial] = (totals[place] + share * tied) / k
-            done = first
-        for place, word in enumerate(candidates[trial]):
-            copies[word] += put_aside[place]
+        # A search holds for the next trial of the same word, unless it passed a rival of either.
+        holds = searched >= 0 and candidates[searched, 0] == correct
+        for place in range(1, candidates.shape[1] if holds else 0):
+            holds &= passed[np.uint32(candidates[trial, place])] != searched
+            holds &= passed[np.uint32(candidates[searched, place])] != searched
+        if not holds:
+            searched, ks = trial, ks_by_fold[correct % len(ks_by_fold)]
+            for place in range(candidates.shape[1]):
+                word = candidates[trial, place]
+                put_aside[place], copies[word] = copies[word], 0
+            count, reach = _take(order[correct], given[correct], copies, ks[-1], taken, before)
+            for at in range(reach):
+                passed[np.uint32(order[correct, at])] = trial
+            for at in range(count):
+                weights[at] = before[at + 1] - before[at]
+            _find_ties(given[correct], taken, before, count, ks, ties, shares)
+            for place in range(candidates.shape[1]):
+                copies[candidates[trial, place]] += put_aside[place]
+        for index in range(ties.shape[1] if holds else 0):
+            means[index, 0, trial] = means[index, 0, searched]
+        for place in range(1 if holds else 0, candidates.shape[1]):
+            word, total, done = np.uint32(candidates[trial, place]), 0.0, np.uint64(0)
+            for index in range(ties.shape[1]):
+                tied = 0.0
+                for at in range(done, ties[0, index]):
+                    total += weights[at] * sought[word, taken[at]]
+                for at in range(ties[0, index], ties[1, index]):
+                    tied += weights[at] * sought[word, taken[at]]
+                means[index, place, trial] = (total + shares[0, index] * tied) / shares[1, index]
+                done = ties[0, index]
 
 
 @kernel
@@ -184,8 +195,11 @@ def _take(
     k: int,
     taken: np.ndarray,
     before: np.ndarray,
-) -> int:
-    """List the first k known words and their ties, and the copies before each. Return how many."""
+) -> tuple[int, int]:
+    """List the first k known words and their ties, and the copies before each.
+
+    Returns how many are listed, and how many were passed.
+    """
     count, total, at, end = np.uint64(0), 0, np.uint64(0), np.uint64(len(order))
     while at < end and (total < k or distances[order[at]] == distances[order[at - np.uint64(1)]]):
         word = np.uint32(order[at])
@@ -194,14 +208,28 @@ def _take(
         count += np.uint64(copies[word] > 0)
         at += np.uint64(1)
     before[count] = total
-    return np.int64(count)
+    return np.int64(count), np.int64(at)
 
 
 @kernel
-def _weighted_sum(
-    row: np.ndarray, taken: np.ndarray, weights: np.ndarray, start: int, stop: int
-) -> float:
-    total = 0.0
-    for at in range(start, stop):
-        total += weights[np.uint64(at)] * row[taken[np.uint64(at)]]
-    return total
+def _find_ties(
+    distances: np.ndarray,
+    taken: np.ndarray,
+    before: np.ndarray,
+    count: int,
+    ks: np.ndarray,
+    ties: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    done = 0
+    for index in range(len(ks)):
+        k, first = min(ks[index], before[count]), done
+        while before[first + 1] < k:
+            first += 1
+        stop, last = first + 1, distances[taken[first]]
+        while first > done and distances[taken[first - 1]] == last:
+            first -= 1
+        while stop < count and distances[taken[stop]] == last:
+            stop += 1
+        ties[0, index], ties[1, index], done = first, stop, first
+        shares[0, index], shares[1, index] = (k - before[first]) / (before[stop] - before[first]), k
