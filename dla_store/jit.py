@@ -2,6 +2,9 @@
 
 Every NumPy function that a kernel calls is compiled too, at up to seconds each on a first run. So
 kernels keep to plain loops and `np.empty`, and leave the rest to a Python function beside them.
+
+A loop that may store back what it read, as in `a[i] = max(a[i], x)`, compiles to masked stores,
+which are several times slower on AMD processors. `np.maximum` and `np.fmax` do not.
 """
 
 from collections.abc import Callable

@@ -82,6 +82,9 @@ _single_threaded_blas = _SingleThreadedBlas()
 class Runner:
     """Uses the scheduler that Dask is configured with, and starts none."""
 
+    # On a cluster, the tasks of a runner with a higher priority go first.
+    priority = 0
+
     def __init__(self) -> None:
         self._unchecked: set[Place] = set()
 
@@ -177,7 +180,8 @@ class Runner:
         try:
             with _single_threaded_blas:  # for workers that are threads of this process
                 for part in spans(len(keys), _TASKS_A_SUBMISSION if independent else len(keys)):
-                    futures += client.get(cull(graph, keys[part])[0], keys[part], sync=False)
+                    own = cull(graph, keys[part])[0]
+                    futures += client.get(own, keys[part], sync=False, priority=self.priority)
                 for future in self.track(label, iter(as_completed(futures)), len(futures)):
                     if on_result:
                         on_result(order[future.key], future.result())

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 class _Stoppable(Runner):
     """Runs graphs as the caller's runner does, until it is told to stop."""
 
-    def __init__(self, outer: Runner, stop: threading.Event) -> None:
+    def __init__(self, outer: Runner, stop: threading.Event, priority: int) -> None:
         super().__init__()
-        self._outer, self._stop = outer, stop
+        self._outer, self._stop, self.priority = outer, stop, priority
         self._unchecked = set(outer._unchecked)
 
     def client(self) -> Client | None:
@@ -36,9 +36,17 @@ class _Stoppable(Runner):
 
 
 def overlapped(*sequences: Sequence[Step]) -> None:
-    """Run each sequence in a thread of its own. The first failure stops the rest, and is raised."""
+    """Run each sequence in a thread of its own. The first failure stops the rest, and is raised.
+
+    Earlier sequences have the first claim on workers, so that later ones still have work left with
+    which to fill their serial steps.
+    """
     stop = threading.Event()
-    futures = [_start(steps, _Stoppable(runner(), stop)) for steps in sequences if steps]
+    futures = [
+        _start(steps, _Stoppable(runner(), stop, priority=-place))
+        for place, steps in enumerate(sequences)
+        if steps
+    ]
     try:
         for future in as_completed(futures):
             future.result()

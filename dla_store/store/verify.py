@@ -70,7 +70,8 @@ def abandoned(store: Store) -> list[str]:
     """The folders of `.work` that no command is using. Usable checkpoints do not count."""
     work = store.location / WORK
     names = [] if work.is_web else work.children()
-    if any(lock.is_held(work / name) for name in names if name.startswith(RUNNING)):
+    # On S3, each dead command takes a lease's time to tell, so they are watched together.
+    if any(work.each(lock.is_held, [work / name for name in names if name.startswith(RUNNING)])):
         return []
     spared = checkpoint_prefix(store.index)
     # A command may have ended since the listing.

@@ -83,7 +83,7 @@ def _rank(
                 for rank in range(min(depth, photo + 1)):
                     for lane in range(_LANES):
                         held, new = ranked[rank, lane], sinking[lane]
-                        ranked[rank, lane] = new if new > held else held
+                        ranked[rank, lane] = np.maximum(held, new)
                         sinking[lane] = held if new > held else new
             total = nearest[word, first:]
             for rank in range(depth):

@@ -66,7 +66,7 @@ def _add_nearest(
                     first = to_c if has_c[replicate] else first
                     first = to_b if has_b[replicate] else first
                     first = to_a if has_a[replicate] else first
-                    first = first if first < nearest[replicate] else nearest[replicate]
+                    first = np.minimum(first, nearest[replicate])
                     nearest[replicate] = first
                     left = np.int32(left | np.int32(first == unsettled))
                 if not left:

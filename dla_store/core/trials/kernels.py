@@ -156,8 +156,8 @@ def _decide(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 for candidate in range(n_candidates):
                     row = scores[task, feature, candidate, start:]
                     for lane in range(width):
-                        second[lane] = max(second[lane], min(best[lane], row[lane]))
-                        best[lane] = max(best[lane], row[lane])
+                        second[lane] = np.fmax(second[lane], min(best[lane], row[lane]))
+                        best[lane] = np.fmax(best[lane], row[lane])
                 for candidate in range(n_candidates):
                     row = scores[task, feature, candidate, start:]
                     for lane in range(width):
@@ -172,8 +172,8 @@ def _decide(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                     kept, added = 0.0 if is_wider else 1.0, 1.0 if counts else 0.0
                     total[lane] = kept * total[lane] + added * tied[lane]
                     deciders[lane] = kept * deciders[lane] + added
-                    widest[lane] = max(widest[lane], margin)
-                    winner[lane] = feature if is_wider else winner[lane]
+                    widest[lane] = np.fmax(widest[lane], margin)
+                    winner[lane] += np.int32(is_wider) * (feature - winner[lane])
             row = earned[task, start:]
             for lane in range(width):
                 row[lane] = total[lane] / deciders[lane]
