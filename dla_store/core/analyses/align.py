@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import xarray as xr
 
-from dla_store.core.analyses.alignment import NEIGHBOURS, SCORES
+from dla_store.core.analyses.alignment import NEIGHBOURS, SCORES, deviation
 from dla_store.core.analyses.bootstrap import differences
 from dla_store.core.condition import Arrays, Condition, Key
 from dla_store.core.conditions import Conditions
@@ -18,16 +18,16 @@ from dla_store.core.study import Study
 from dla_store.errors import InputError, require_one_of
 from dla_store.settings import Align
 
-# By score, and by side: whether it is of appearances, and its name.
-_Standardised = Mapping[tuple[str, bool, str], np.ndarray]
+# By side: whether it is of appearances, and its name.
+_Standardised = Mapping[tuple[bool, str], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """By condition and score."""
+    """One score, by condition. Scores take turns, since each holds a copy of every matrix."""
 
     conditions: Sequence[Condition]
-    scores: Sequence[str]
+    score: str
     controls: Sequence[Key]
     n_words: int
 
@@ -42,22 +42,23 @@ class Alignment:
         # A half takes half as many neighbours, so that they reach as far.
         k = max(1, round(min(NEIGHBOURS, self.n_words // 4) * size / self.n_words))
         controls = [arrays[key] for key in self.controls]
-        made: dict[tuple[str, bool, str], np.ndarray] = {}
         sides = {(False, c.measure) for c in self.conditions}
-        for side, name in sides | {(True, c.features) for c in self.conditions}:
-            parts = [arrays[Key(side, part)] for part in name.split("+")]
-            joined = np.asarray(sum(own / float(own.std(dtype=float) or 1) for own in parts))
-            for score in self.scores:
-                made[score, side, name] = SCORES[score].standardised(joined, controls, k)
-        return made
+        return {
+            (side, name): SCORES[self.score].standardised(
+                _joined([arrays[Key(side, part)] for part in name.split("+")]), controls, k
+            )
+            for side, name in sides | {(True, c.features) for c in self.conditions}
+        }
 
     def _scores(self, made: _Standardised, order: np.ndarray, *_: object) -> np.ndarray:
-        def one(own: Condition, name: str) -> float:
-            return SCORES[name](
-                made[name, False, own.measure], made[name, True, own.features], order
-            )
+        pairs = ((made[False, own.measure], made[True, own.features]) for own in self.conditions)
+        return np.array([SCORES[self.score](*pair, order) for pair in pairs])
 
-        return np.array([[one(own, name) for name in self.scores] for own in self.conditions])
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Several matrices count equally, whatever their scales."""
+    scaled = (own / (deviation(own) or 1) for own in parts)
+    return np.asarray(reduce(np.add, scaled))
 
 
 def align(study: Study, settings: Align) -> xr.Dataset:
@@ -89,9 +90,14 @@ def _build(
     owner: Conditions, settings: Align, splits: int, shuffles: int, conditions: list[Condition]
 ) -> Iterator[xr.Dataset]:
     controls = [Key(name not in owner.measures, name) for name in settings.control]
-    statistic = Alignment(conditions, settings.scores, controls, len(owner.words))
-    sampler = Resampler(owner, conditions, statistic, controls)
-    for halves, value, null in zip(sampler.halves(splits), *sampler.null(shuffles), strict=True):
+
+    def resampled(score: str) -> tuple[np.ndarray, ...]:
+        statistic = Alignment(conditions, score, controls, len(owner.words))
+        sampler = Resampler(owner, conditions, statistic, controls, name=score)
+        return sampler.halves(splits), *sampler.null(shuffles)
+
+    by_score = zip(*map(resampled, settings.scores), strict=True)
+    for halves, value, null in zip(*(np.stack(own, axis=1) for own in by_score), strict=True):
         replicates = inference.from_halves(value, halves)
         error = inference.standard_error(value, replicates, are_halves=True)
         low, high = inference.interval(value, error, (-1, 1))

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dla_store.core.tasks import spans
 from dla_store.jit import kernel
 
 NEIGHBOURS = 10
+_ROWS_A_BAND = 128
 
 
 class Score(NamedTuple):
@@ -42,12 +44,25 @@ def _summed(left: np.ndarray, right: np.ndarray, order: np.ndarray, takes_minimu
     return total
 
 
+def deviation(matrix: np.ndarray) -> float:
+    """The standard deviation of its cells, with no copy of them in double precision."""
+    mean_square = _squares(matrix.ravel()) / matrix.size
+    return float(np.sqrt(max(mean_square - matrix.mean(dtype=float) ** 2, 0)))
+
+
 def _unit(values: np.ndarray, length: float = 1) -> np.ndarray:
-    """NaN if there is no variation, and so no score."""
-    squares = np.vdot(values, values)
-    return np.asarray(
-        values * (length / np.sqrt(squares) if squares > 1e-18 else np.nan), np.float32
-    )
+    """Scales in place. NaN if there is no variation, and so no score."""
+    squares = _squares(values.ravel())
+    values *= np.float32(length / np.sqrt(squares) if squares > 1e-18 else np.nan)
+    return values
+
+
+@kernel
+def _squares(values: np.ndarray) -> float:
+    total = 0.0
+    for at in range(len(values)):
+        total += np.float64(values[at]) * values[at]
+    return total
 
 
 def _correlating(transform: Callable[[np.ndarray], np.ndarray]) -> Score:
@@ -62,6 +77,7 @@ def _correlating(transform: Callable[[np.ndarray], np.ndarray]) -> Score:
             terms = np.array([own - own.mean() for own in others])
             left = values - np.linalg.lstsq(terms @ terms.T, terms @ values)[0] @ terms
             values = left * (left @ left > 1e-10 * (values @ values))
+        values = values.astype(np.float32)
         return np.asarray(squareform(_unit(values, 0.5**0.5)))
 
     return Score(standardised, allows_control=True)
@@ -69,12 +85,18 @@ def _correlating(transform: Callable[[np.ndarray], np.ndarray]) -> Score:
 
 def _ranks(values: np.ndarray) -> np.ndarray:
     """Mid-ranks of float32 values. A key holds a value and its place, to sort quickly."""
-    bits = (values + np.float32(0)).view(np.int32).astype(np.int64)
-    keys = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits) << 32 | np.arange(len(values))
+    keys, ranks = np.empty(len(values), np.int64), np.empty(len(values))
+    _fill_keys(values.view(np.int32), keys)
     keys.sort()
-    ranks = np.empty(len(values))
     _rank_in_order(keys, ranks)
     return ranks
+
+
+@kernel
+def _fill_keys(bits: np.ndarray, keys: np.ndarray) -> None:
+    for at in range(len(bits)):
+        size = np.int64(bits[at] & 0x7FFFFFFF)
+        keys[at] = (-size if bits[at] < 0 else size) << 32 | at
 
 
 @kernel
@@ -90,25 +112,37 @@ def _rank_in_order(keys: np.ndarray, ranks: np.ndarray) -> None:
 def _cka(matrix: np.ndarray, *_: object) -> np.ndarray:
     """Linear CKA, taking each distance as a squared Euclidean one."""
     means = matrix.mean(axis=0, dtype=float)
-    return _unit(matrix - means - (means - means.mean())[:, None])
+    return _unit(_less(matrix, means, means - means.mean()))
 
 
 def _unbiased_cka(matrix: np.ndarray, *_: object) -> np.ndarray:
     """From the unbiased HSIC, which is near 0 for unrelated matrices, as plain CKA is not."""
     sums = matrix.sum(axis=0, dtype=float) / (len(matrix) - 2)
-    centred = matrix - sums - (sums - sums.sum() / (len(matrix) - 1))[:, None]
+    centred = _less(matrix, sums, sums - sums.sum() / (len(matrix) - 1))
     np.fill_diagonal(centred, 0)
     return _unit(centred)
 
 
+@kernel
+def _less(matrix: np.ndarray, by_column: np.ndarray, by_row: np.ndarray) -> np.ndarray:
+    left = np.empty(matrix.shape, np.float32)
+    for row in range(len(by_row)):
+        for at in range(len(by_column)):
+            left[row, at] = matrix[row, at] - by_column[at] - by_row[row]
+    return left
+
+
 def _nearest(matrix: np.ndarray, _: object, k: int) -> np.ndarray:
     """Marks each word's k nearest. Words tied for last place share it."""
-    others = matrix.copy()
-    np.fill_diagonal(others, np.inf)
-    last = np.partition(others, k - 1, axis=1)[:, k - 1 : k]
-    nearer, tied = others < last, others == last
-    shares = ((k - nearer.sum(axis=1)) / tied.sum(axis=1)).astype(np.float32)
-    return np.asarray((nearer + tied * shares[:, None]) / np.float32(k * len(matrix)))
+    marks = matrix.copy()
+    np.fill_diagonal(marks, np.inf)
+    for band in spans(len(marks), _ROWS_A_BAND):
+        others = marks[band]
+        last = np.partition(others, k - 1, axis=1)[:, k - 1 : k]
+        nearer, tied = others < last, others == last
+        shares = ((k - nearer.sum(axis=1)) / tied.sum(axis=1)).astype(np.float32)
+        marks[band] = (nearer + tied * shares[:, None]) / np.float32(k * len(matrix))
+    return marks
 
 
 SCORES = {

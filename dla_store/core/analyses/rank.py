@@ -11,12 +11,13 @@ from dla_store.core.analyses.sweep import fewer_photos
 from dla_store.core.condition import Arrays, Condition, SetsByFeature, parts_of
 from dla_store.core.conditions import Conditions
 from dla_store.core.study import Study
-from dla_store.core.tasks import task
+from dla_store.core.tasks import spans, task
 from dla_store.core.trials.design import TASKS, Purpose
 from dla_store.core.trials.kernels import TIE
 from dla_store.settings import Rank
 
 FOLDS, TOPS = 10, (1, 10, 100)
+_APPEARANCES_A_BAND = 64  # each has a score for every word of the vocabulary
 
 
 def rank(study: Study, settings: Rank) -> xr.Dataset:
@@ -72,15 +73,13 @@ def _build(owner: Conditions, settings: Rank, conditions: list[Condition]) -> It
 def _places(condition: Condition, settings: Rank, arrays: Arrays, n_known: int) -> np.ndarray:
     """By held-out word: how many words come above it, how many tie, and each task's accuracy."""
     scores = unfamiliar.scores(condition, settings, arrays, n_known)
-    named, size = unfamiliar.naming(scores), scores.shape[-1]
-    gaps = named - np.diagonal(named)
-    pairs = (unfamiliar.identification(scores[:, :, :size]), named[:size])
+    size, counts, among_held = scores.shape[-1], [], []
+    for band in spans(size, _APPEARANCES_A_BAND):
+        named = unfamiliar.naming(scores[..., band])
+        gaps = named - np.diagonal(named[band])
+        counts.append([(gaps > TIE).sum(axis=0), (np.abs(gaps) <= TIE).sum(axis=0)])
+        among_held.append(named[:size].copy())
+    pairs = (unfamiliar.identification(scores[:, :, :size]), np.hstack(among_held))
     margins = [np.diagonal(own) - own for own in pairs]
     wins = [((own > TIE) + (np.abs(own) <= TIE) / 2).sum(axis=0) - 0.5 for own in margins]
-    return np.array(
-        [
-            (gaps > TIE).sum(axis=0),
-            (np.abs(gaps) <= TIE).sum(axis=0),
-            *(np.array(wins) / (size - 1)),
-        ]
-    )
+    return np.vstack([np.hstack(counts), np.array(wins) / (size - 1)])

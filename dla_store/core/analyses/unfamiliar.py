@@ -16,6 +16,7 @@ from dla_store.core.condition import Arrays, Condition, Key, SetsByFeature, gath
 from dla_store.core.conditions import Conditions
 from dla_store.core.distances import points
 from dla_store.core.distances.appearance import PhotoSets
+from dla_store.core.distances.vectors import Cells
 from dla_store.core.run import runner
 from dla_store.core.study import Study
 from dla_store.core.tasks import task
@@ -105,7 +106,7 @@ def _place(key: Key, rows: np.ndarray, known: np.ndarray, *matrices: np.ndarray)
     if key.form == "points" and not key.is_appearance:
         columns = known[points.landmarks(len(known))]
         return points.word_points(
-            len(known), *(own[np.ix_(rows, columns)] for own in matrices), count=WORD_DIMENSIONS
+            len(known), *(Cells(own, rows, columns) for own in matrices), count=WORD_DIMENSIONS
         )
     parts = [own[np.ix_(rows, known)] for own in matrices]
     return parts[0] if key.form == "distances" else points.look_points_from_distances(*parts)
@@ -126,9 +127,9 @@ def scores(condition: Condition, settings: Ranking, given: Arrays, n_known: int)
 
 def naming(every: np.ndarray) -> np.ndarray:
     """By word and appearance. Each appearance follows the feature that is surest of its word."""
-    return np.asarray(followed(every[1:])[0])
+    return np.asarray(followed(every[1:])[0], float)
 
 
 def identification(every: np.ndarray) -> np.ndarray:
     """By appearance and word."""
-    return np.asarray(followed(every[:1].swapaxes(2, 3))[0])
+    return np.asarray(followed(every[:1].swapaxes(2, 3))[0], float)

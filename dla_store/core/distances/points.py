@@ -4,7 +4,7 @@ Each domain is placed alone, so no pairing plays a part. The first `n_known` row
 and any further rows are placed in it. The constants were chosen on Tiny ImageNet and THINGS.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,13 @@ from dask.delayed import Delayed
 
 from dla_store.core.distances.appearance import PhotoSets, Unread
 from dla_store.core.distances.photos import Photos
-from dla_store.core.distances.vectors import unit_rows
-from dla_store.core.tasks import task
+from dla_store.core.distances.vectors import Cells, unit_rows
+from dla_store.core.tasks import spans, task
 
 MOST_LANDMARKS = 2048
 WORD_DIMENSIONS, LOOK_DIMENSIONS = 192, 256
 LONGEST_WHITENED = 4096
+_WORDS_A_BAND = 2048
 _WORD_PENALTY, _LOOK_PENALTY = 0.8, 75.0  # times the root of the words; over a word's photos
 _USUAL_PHOTOS = 15  # taken for appearances that come as distances
 _SHRINKAGE, _SHARPNESS = 3.0, 2.0
@@ -29,41 +30,57 @@ def landmarks(n_known: int) -> np.ndarray:
     return np.linspace(0, n_known - 1, min(n_known, MOST_LANDMARKS)).round().astype(int)
 
 
-def _centred(likeness: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    likeness -= likeness[marks].mean(axis=0)
+def _centred(likeness: np.ndarray, column_means: np.ndarray) -> np.ndarray:
+    likeness = likeness - column_means
     likeness -= likeness.mean(axis=1, keepdims=True)
     return likeness
 
 
-def _principal(likeness: np.ndarray, marks: np.ndarray, count: int) -> np.ndarray:
-    """Kernel PCA, from each word's likeness to the landmarks."""
-    values, vectors = np.linalg.eigh(_centred(likeness, marks)[marks])
+def _principal(among_marks: np.ndarray, count: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Kernel PCA. It gives the unit points of any words, from their likeness to the landmarks."""
+    means = among_marks.mean(axis=0)
+    values, vectors = np.linalg.eigh(_centred(among_marks, means))
     kept = np.flatnonzero(values > 1e-6 * values[-1] + 1e-12)[-count:]
-    if not len(kept):
-        return np.zeros((len(likeness), 1))
-    return np.asarray(likeness @ (vectors[:, kept] / np.sqrt(values[kept])))
+    axes = vectors[:, kept] / np.sqrt(values[kept]) if len(kept) else np.zeros((len(means), 1))
+    return lambda likeness: unit_rows(_centred(likeness, means) @ axes)
 
 
-def from_distances(distances: np.ndarray, marks: np.ndarray, count: int) -> np.ndarray:
+def from_distances(distances: np.ndarray | Cells, marks: np.ndarray, count: int) -> np.ndarray:
     """Unit points, from distances by word and landmark."""
-    likeness = _centred(distances / -np.float64(np.ptp(distances[marks]) or 1), marks)
-    # A word's likeness to itself is mostly its own noise.
-    likeness[marks, np.arange(len(marks))] = 0
-    return unit_rows(_principal(likeness, marks, count))
+    among_marks = distances[marks]
+    scale = -np.float64(np.ptp(among_marks) or 1)
+    means = among_marks.mean(axis=0, dtype=float) / scale
+    among_marks = _centred(among_marks / scale, means)
+    np.fill_diagonal(among_marks, 0)  # a word's likeness to itself is mostly its own noise
+    place = _principal(among_marks, count)
+    placed = place(among_marks)
+    points = np.empty((len(distances), placed.shape[1]))
+    points[marks], others = placed, np.setdiff1d(np.arange(len(points)), marks)
+    for band in spans(len(others), _WORDS_A_BAND):
+        points[others[band]] = place(_centred(distances[others[band]] / scale, means))
+    return points
 
 
-def word_points(n_known: int, *distances: np.ndarray, count: int = WORD_DIMENSIONS) -> np.ndarray:
+def word_points(
+    n_known: int, *distances: np.ndarray | Cells, count: int = WORD_DIMENSIONS
+) -> np.ndarray:
     """From each measure's distances to the landmarks. Joining points averages their kernels."""
-    parts = [from_distances(own, landmarks(n_known), count) for own in distances]
-    return np.asarray(np.hstack(parts) / np.sqrt(len(parts) * _WORD_PENALTY * np.sqrt(n_known)))
+    points = np.hstack([from_distances(own, landmarks(n_known), count) for own in distances])
+    points /= np.sqrt(len(distances) * _WORD_PENALTY * np.sqrt(n_known))
+    return points
 
 
 def look_points(vectors: np.ndarray, n_known: int, n_photos: float) -> np.ndarray:
     """From a vector for each word, by a Gaussian kernel. Few photos get a larger penalty."""
     marks = landmarks(n_known)
     vectors = unit_rows(vectors - vectors[:n_known].mean(axis=0))
-    points = _principal(np.exp(_SHARPNESS * vectors @ vectors[marks].T), marks, LOOK_DIMENSIONS)
-    return np.asarray(unit_rows(points) * np.sqrt(min(n_photos, _LOOK_PENALTY) / _LOOK_PENALTY))
+
+    def likeness(words: np.ndarray | slice) -> np.ndarray:
+        return np.asarray(np.exp(_SHARPNESS * vectors[words] @ vectors[marks].T))
+
+    place = _principal(likeness(marks), LOOK_DIMENSIONS)
+    points = np.vstack([place(likeness(band)) for band in spans(len(vectors), _WORDS_A_BAND)])
+    return np.asarray(points * np.sqrt(min(n_photos, _LOOK_PENALTY) / _LOOK_PENALTY))
 
 
 def look_points_from_distances(*distances: np.ndarray) -> np.ndarray:

@@ -65,10 +65,14 @@ def whole(name: str, distances: Distances, size: int) -> np.ndarray:
 def to_first(name: str, size: int, n_first: int, distances: Distances | Delayed) -> Delayed:
     """A task for the distances from every word to the first few."""
     bands = [
-        task(f"{name}-distances", tile, name, distances, band, slice(0, n_first))
+        task(f"{name}-distances", _band, name, distances, band, n_first)
         for band in spans(size, WORDS_A_TILE)
     ]
     return task("join-bands", stack_rows, *bands)
+
+
+def _band(name: str, distances: Distances, rows: slice, width: int) -> np.ndarray:
+    return np.hstack([tile(name, distances, rows, side) for side in spans(width, WORDS_A_TILE)])
 
 
 def tile(name: str, distances: Distances, rows: slice, columns: slice) -> np.ndarray:

@@ -39,6 +39,21 @@ class Rows:
         return rows
 
 
+@dataclass(frozen=True)
+class Cells:
+    """Some rows and columns of a large matrix. Only the rows that are asked for are copied."""
+
+    matrix: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: np.ndarray) -> np.ndarray:
+        return self.matrix[np.ix_(self.rows[part], self.columns)]
+
+
 def rows_for_task(array: xr.Variable[Any, Any], positions: np.ndarray) -> Rows | Delayed:
     """The rows as a task's argument. The rows of a Dask array are computed before that task."""
     return in_one_piece(array.data[positions]) if array.chunks else Rows(array, positions)

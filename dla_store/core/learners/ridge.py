@@ -83,9 +83,10 @@ class Ridge(Learner):
 
     def __init__(self, seen: Observations) -> None:
         # Where candidates have other photos, their own rows follow those of the known words.
-        both = [seen] if seen.known is None else [seen.known, seen]
-        self._words = np.vstack([own.words[0] for own in both])
-        self._looks = np.vstack([own.looks[0] for own in both])
+        self._words, self._looks = seen.words[0], seen.looks[0]
+        if known := seen.known:
+            self._words = np.vstack([known.words[0], self._words])
+            self._looks = np.vstack([known.looks[0], self._looks])
         self._offset = len(self._words) - len(seen.words[0])
         self._last: list[_Fits] = []
 
@@ -158,7 +159,8 @@ class Ridge(Learner):
 
     def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
         left, right = self._fitted(known).cosine_factors()
-        return np.array([[left[words + self._offset] @ right[looks + self._offset].T]] * 2, float)
+        scores = left[words + self._offset] @ right[looks + self._offset].T
+        return np.broadcast_to(scores, (2, 1, *scores.shape))
 
 
 @kernel

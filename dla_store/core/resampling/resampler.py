@@ -47,8 +47,11 @@ class Resampler:
         conditions: Sequence[Condition],
         statistic: Statistic,
         more: Sequence[Key] = (),
+        name: str = "",
     ) -> None:
+        """`name` tells several statistics of one analysis apart, in progress and checkpoints."""
         self.owner, self.conditions, self.statistic = owner, conditions, statistic
+        self._suffix = name and f" ({name})"
         self.keys = list(dict.fromkeys([*(key for own in conditions for key in own.keys), *more]))
         self.seed, self.n_words = owner.settings.seed, len(owner.words)
 
@@ -61,7 +64,7 @@ class Resampler:
         return spans(count, draws_a_task(self.conditions, self.n_words, n_points))
 
     def joined(self, label: str, tasks: Sequence[Delayed]) -> np.ndarray:
-        return np.concatenate(self.owner.compute(label, tasks), axis=-1)
+        return np.concatenate(self.owner.compute(label + self._suffix, tasks), axis=-1)
 
     def halves(self, count: int) -> np.ndarray:
         """The last axis but one is by half."""

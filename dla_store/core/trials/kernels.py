@@ -130,7 +130,7 @@ def deciding(scores: np.ndarray) -> np.ndarray:
 
 def followed(scores: np.ndarray) -> np.ndarray:
     """By task, candidate and trial, the scores of the feature that gave the answer."""
-    chosen = deciding(np.ascontiguousarray(scores))
+    chosen = deciding(np.ascontiguousarray(scores, float))
     return np.take_along_axis(scores, chosen[:, None, None], axis=1)[:, 0]
 
 

@@ -68,10 +68,11 @@ class Counter:
     def longest_phrase(self) -> int:
         return int(self.entries.shape[1])
 
-    def passes(self) -> list[list[slice]]:
-        """The bands of rows that each pass over the stream counts."""
+    def passes(self, share: float = 1) -> list[list[slice]]:
+        """The bands of rows that each pass counts. A band has this share of the usual rows."""
         passes: list[list[slice]] = []
-        for band in spans(len(self.room), max(1, CELLS_A_BAND // _width(self.context_of))):
+        size = max(1, int(share * CELLS_A_BAND) // _width(self.context_of))
+        for band in spans(len(self.room), size):
             if not passes or self.room[passes[-1][0].start : band.stop].sum() > CELLS_A_PASS:
                 passes.append([])
             passes[-1].append(band)

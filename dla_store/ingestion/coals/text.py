@@ -93,7 +93,7 @@ class Text:
     def vectors(self, rows: Rows) -> Iterator[np.ndarray]:
         """The rows' COALS vectors, a band at a time, with this text's own contexts and totals."""
         counter = self.counter(rows)[1]
-        for bands in counter.passes():
+        for bands in counter.passes(share=0.25):  # no band is a file here, so small ones are free
             for sums in counter.count(self.blocks(counter.longest_phrase), bands):
                 yield kernels.coals(sums.counts, sums.context_total)
 

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
-from dla_store.core.distances.tiles import Distances, Symmetric, stack_rows
+from dla_store.core.distances.tiles import Distances, Symmetric
 from dla_store.core.distances.vectors import Cosines, Rows, unit_rows
 from dla_store.core.measures import positions_of
 from dla_store.core.run import compute, runner
@@ -97,7 +98,10 @@ class Coals(CorpusMeasure):
         ]
         parts = compute("Measuring the vocabulary", tasks)
         words = np.array([word for seen, _ in parts for word in seen], object)
-        distances = np.vstack([np.empty((0, len(listed)), np.float32), *(own for _, own in parts)])
+        distances, stop = np.empty((len(words), len(listed)), np.float32), len(words)
+        while parts:  # each is let go once it is copied, or there would be two of everything
+            own = parts.pop()[1]
+            distances[stop - len(own) : stop], stop = own, stop - len(own)
         labels = {"word": words, "other_word": np.array(listed, object)}
         return xr.Dataset({"distance": (tuple(labels), distances)}, labels)
 
@@ -110,9 +114,11 @@ def seen_vectors(text: Text, words: list[str]) -> tuple[list[str], np.ndarray]:
 
 
 def _below(top: np.ndarray, matrix: xr.Variable[Any, Any], columns: np.ndarray) -> np.ndarray:
-    return stack_rows(
-        top, *(matrix[band].values[:, columns] for band in spans(len(matrix), _WORDS_A_TASK))
-    )
+    rows = np.empty((len(top) + len(matrix), len(columns)), np.float32)
+    rows[: len(top)] = top
+    for band in spans(len(matrix), _WORDS_A_TASK):
+        matrix[band].values.take(columns, axis=1, out=rows[len(top) :][band], mode="clip")
+    return rows
 
 
 def _unit(rows: Rows | np.ndarray) -> np.ndarray:
@@ -123,15 +129,12 @@ def _to_columns(
     words: list[str], bands: Iterable[Rows | np.ndarray], columns: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
     """The words whose vectors vary, and their distances. `columns` are centred unit vectors."""
-    parts = [
-        (own @ columns.T, np.vecdot(own, own) - own.sum(axis=1) ** 2 / own.shape[1])
-        for own in map(np.asarray, bands)
-    ]
-    products, spreads = (np.concatenate(own) for own in zip(*parts, strict=True))
-    seen = np.flatnonzero(spreads > 0)
-    return [words[row] for row in seen], np.maximum(
-        1 - products[seen] / np.sqrt(spreads[seen, None]), 0
-    )
+    varies, parts = [], []
+    for own in map(np.asarray, bands):
+        spreads = np.vecdot(own, own) - own.sum(axis=1) ** 2 / own.shape[1]
+        varies += (seen := spreads > 0).tolist()
+        parts.append(np.maximum(1 - (own @ columns.T)[seen] / np.sqrt(spreads[seen, None]), 0))
+    return list(compress(words, varies)), np.vstack(parts)
 
 
 def _from_text(lemmas: list[str], text: Text, columns: np.ndarray) -> tuple[list[str], np.ndarray]:
