@@ -23,9 +23,9 @@ def _sets(store):
     return [[own.astype(np.float32) for own in photo_sets(store, name)] for name in FEATURES]
 
 
-def loaded(store):
+def loaded(store, features=FEATURES):
     """The word distances, each feature's distances, and each feature's histograms."""
-    return (*matrices(store), _sets(store))
+    return (*matrices(store, features), _sets(store))
 
 
 def ingest(corpus, photos):

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 import dla_store
-from benchmarks import data
-from benchmarks.measure import Cost, against, cli, under_release
-from tests.helpers import REAL
+from benchmarks import baselines, data
+from benchmarks.measure import Cost, against, call, cli, under_release
+from tests.helpers import REAL, write_study
 
 _DEFAULT_DRAWS = 1000
 
@@ -44,8 +44,11 @@ def things():
     with under_release():
         theirs = _things("things-release.zarr")
         cli("demo", data.fresh("demo"))
+        in_python = call(dla_store.distances, shutil.copytree(theirs, data.fresh("copy.zarr")))
         before = cli("distances", theirs)
+    copy = shutil.copytree(ours, data.fresh("copy.zarr"))
     yield against("distances", cli("distances", ours), before, "5x")
+    yield against("  through the API", call(dla_store.distances, copy), in_python)
     yield f"  files of appearance distances: {_files(ours)}, beside {_files(theirs):,}"
     for side in (ours, theirs):
         with under_release() if side is theirs else contextlib.nullcontext():
@@ -99,5 +102,22 @@ def in_a_loop():
         yield f"evaluate, 100 words, {options}: {1000 * np.median(times):.1f} ms; target 20"
 
 
+def small_sweep():
+    """Both sides read the store, in a process that has done so before."""
+    dla_store.ingest(store := data.fresh("small.zarr"), **write_study(data.fresh("small")))
+    dla_store.distances(store)
+
+    def ours():
+        dla_store.sweep(dla_store.Study.open(store), images_per_word="1,2", repeats=5)
+
+    def plainly():
+        arrays = baselines.loaded(store, features=())
+        for _ in range(5):
+            baselines.sweep(*arrays)
+
+    times = [np.median(timeit.repeat(side, number=1, repeat=9)) for side in (ours, plainly)]
+    yield f"sweep, 20 words: {1000 * times[0]:.0f} ms, {times[1] / times[0]:.2f}x plain; target 1"
+
+
 def run():
-    return itertools.chain(things(), uneven_photos(), in_a_loop())
+    return itertools.chain(things(), uneven_photos(), in_a_loop(), small_sweep())

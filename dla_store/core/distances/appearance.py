@@ -18,7 +18,7 @@ from dla_store.core.distances.tiles import WORDS_A_TILE, Symmetric, upper_tiles
 from dla_store.core.distances.vectors import Rows, rows_for_task
 from dla_store.core.tasks import lengths, spans, task, tiled
 
-_NEAREST_A_TILE = 4_000_000
+_NEAREST_A_TILE, _MOST_VALUES_SHARED = 4_000_000, 25_000_000
 _MOST_WORDS_A_CUBE_TILE = 132  # a bootstrap holds a sum for every two, for each replicate
 
 
@@ -98,7 +98,12 @@ class PhotoSets:
         return self._task("find-huge-dimensions", photos.scaling_of, *self._surveys)
 
     def _rows(self, words: slice) -> Rows | Delayed:
-        return rows_for_task(self.values, self.positions[words])
+        rows = rows_for_task(self.values, self.positions[words])
+        if self.chosen is None or self.values.size > _MOST_VALUES_SHARED:
+            return rows
+        # A sweep takes many samples of the same photos, and these share one reading.
+        token = str(tokenize(self.source_token, self.positions[words]))
+        return task("read-photos", np.asarray, rows, token=token)
 
     def unread(self, words: slice) -> Delayed:
         chosen = None if self.chosen is None else self.chosen[words]

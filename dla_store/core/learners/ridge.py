@@ -34,14 +34,16 @@ class _Fit:
         known = np.flatnonzero(copies)
         dtype = np.float64 if len(known) <= _MOST_IN_DOUBLE_PRECISION else np.float32
         roots = np.sqrt(copies[known, None], dtype=dtype)
-        points = points.astype(dtype)
-        points -= (roots[:, 0] ** 2 / int(copies.sum())) @ points[known]
-        if len(known) < points.shape[1] // 2:  # only the known words' own span matters
-            points = points @ np.linalg.qr(points[known].T)[0]
-        weighted = points[known] * roots
-        identity: np.ndarray = np.eye(points.shape[1], dtype=dtype)
-        whitening = np.linalg.inv(np.linalg.cholesky(weighted.T @ weighted + identity))
-        rows = points @ whitening.T
+        points = points.astype(dtype, copy=False)
+        mean = (roots[:, 0] ** 2 / int(copies.sum())) @ points[known]
+        weighted = (points[known] - mean) * roots
+        # With few known words, only their own span matters.
+        span, weighted = np.linalg.qr(weighted.T) if len(known) < len(mean) else (None, weighted.T)
+        identity: np.ndarray = np.eye(len(weighted), dtype=dtype)
+        whitening = np.linalg.inv(np.linalg.cholesky(weighted @ weighted.T + identity))
+        axes = whitening.T if span is None else span @ whitening.T
+        rows = points @ axes
+        rows -= mean @ axes
         return cls(rows, rows @ (identity - whitening @ whitening.T))
 
 
@@ -124,7 +126,7 @@ class Ridge(Learner):
         scores = np.empty((2, 1, *trials.candidates.shape[::-1]))
         for known, run in trials.by_set():
             candidates = trials.candidates[run]
-            if np.isin(candidates, known).any():
+            if np.isin(candidates, known, kind="table").any():
                 fits = self._fitted_once(known)
                 for part in spans(
                     len(candidates), -(-_CELLS_A_STEP // (512 * candidates.shape[1]))

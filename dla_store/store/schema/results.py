@@ -47,7 +47,7 @@ def _by_group(by: str) -> dict[str, Variable]:
 DATASETS = {
     "word_distance/*": Group(
         "Distances between the listed words.",
-        {"distance": Variable("word other_word", "float32", "Smaller is closer")},
+        {"distance": Variable("word other_word", "float32", "Smaller is closer", {"word": 1024})},
     ),
     "appearance/*": Group(
         "Distances between the words' sets of photos.",
