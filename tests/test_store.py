@@ -54,7 +54,7 @@ for name in sys.argv[2:]:
         xr.testing.assert_equal(copy, lazy)
     lazy.to_zarr(f"{sys.argv[1]}.copy", mode="w", consolidated=False)
     xr.testing.assert_identical(xr.open_zarr(f"{sys.argv[1]}.copy", consolidated=False), lazy)
-images = xr.open_zarr(f"{sys.argv[1]}/images").isel(word=slice(3))
+images = xr.open_zarr(f"{sys.argv[1]}/images").isel(word=slice(3, 18))
 images.to_zarr(f"{sys.argv[1]}.slice", consolidated=False)
 assert xr.open_zarr(f"{sys.argv[1]}.slice", consolidated=False).load().equals(images.load())
 assert "dla_store" not in sys.modules

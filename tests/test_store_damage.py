@@ -74,7 +74,9 @@ def test_a_cache_is_not_made_from_a_missing_chunk(inputs, store, tmp_path):
     dla_store.ingest(bare := tmp_path / "bare.zarr", **inputs)
     chunk = bare / "histograms/texton/histogram/c/0/0/0"
     chunk.rename(tmp_path / "aside")
-    assert f"{chunk} is missing" in cli("evaluate", bare, known="max", status=1).stderr
+    message = cli("evaluate", bare, known="max", status=1).stderr.splitlines()[-1]
+    assert message.startswith(f"Error: {chunk} is missing.")
+    assert message.endswith("`dla-store verify --repair`.")
     (tmp_path / "aside").rename(chunk)
     ours, right = (dla_store.evaluate(each, known="max")["accuracy"] for each in (bare, store))
     assert ours.equals(right)

@@ -147,6 +147,8 @@ def _as_messages() -> Iterator[None]:
         raise  # Click ends quietly
     except Exception as error:
         origin = type(error).__module__.partition(".")[0]
+        if isinstance(error, OSError) and origin == "dla_store":  # these give their own remedy
+            _exit(1, f"Error: {error}")
         if isinstance(error, OSError | MemoryError) or origin in _NETWORK_LIBRARIES:
             _exit(1, f"Error: {type(error).__name__}: {error}. {again}")
         raise

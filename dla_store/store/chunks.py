@@ -41,12 +41,15 @@ def describe(
     if "word" in wanted:  # words with few photos or short vectors go many to a chunk
         growth = _CHUNK_BYTES / (variable.dtype.itemsize * math.prod(sizes))
         sizes[variable.get_axis_num("word")] = int(max(1, growth) * wanted["word"])
+    if file_per_word := bool(declared and declared.file_per_word):
+        sizes[variable.get_axis_num("word")] = 1
     chunks = tuple(
         min(size, block) if block >= length else _largest_divisor(block, size)
         for size, block, length in zip(sizes, blocks, variable.shape, strict=True)
     )
     shards = tuple(math.ceil(b / chunk) * chunk for b, chunk in zip(blocks, chunks, strict=True))
-    is_sharded = shards != chunks and variable.size > _MOST_CHUNK_FILES * math.prod(chunks)
+    has_many_chunks = variable.size > _MOST_CHUNK_FILES * math.prod(chunks)
+    is_sharded = shards != chunks and has_many_chunks and not file_per_word
     attributes: dict[str, Any] = {"long_name": declared.meaning} if declared else {}
     if coordinates:
         attributes["coordinates"] = " ".join(coordinates)

@@ -35,7 +35,7 @@ def commit(store: Location, change: Callable[[Transaction], None]) -> None:
                 interrupted = transaction.index.unfinished or interrupted
     raise ConflictError(
         f"The lock on {store} lapsed {_ATTEMPTS} times, because the connection is too slow or this "
-        "machine too busy"
+        "machine too busy. Run the command again: the finished work is kept."
     )
 
 

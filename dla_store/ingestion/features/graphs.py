@@ -21,7 +21,7 @@ from dla_store.ingestion.features.descriptions import Descriptions
 from dla_store.ingestion.files.file import File
 from dla_store.ingestion.photos.selection import FilesByWord
 
-_WORDS_A_THUMBNAIL_FILE = 64
+_WORDS_A_THUMBNAIL_TASK = 64
 
 
 def images(
@@ -33,7 +33,7 @@ def images(
     sizes = _in_slots(counts, summaries[:, 2:], np.int32(0), max(int(counts.max()), EXAMPLES))
     gatherer = Gatherer(THUMBNAIL, THUMBNAILS_SHAPE[1:], np.uint8(255), found.scratch, published)
     thumbnails = _gathered(
-        gatherer, chosen, found.origins[THUMBNAIL], EXAMPLES, _WORDS_A_THUMBNAIL_FILE
+        gatherer, chosen, found.origins[THUMBNAIL], EXAMPLES, _WORDS_A_THUMBNAIL_TASK
     )
 
     def slots(values: Sequence[Any] | np.ndarray, blank: Any) -> tuple[Any, np.ndarray]:
@@ -83,12 +83,12 @@ def _gathered(
     chosen: FilesByWord,
     origins: Mapping[File, Origin],
     n_slots: int,
-    words_a_file: int,
+    words_a_task: int,
 ) -> da.Array:
     counts = np.array([min(len(own), n_slots) for own in chosen.values()])
     places = [origins[file] for own in chosen.values() for file in own[:n_slots]]
     slots = _in_slots(counts, places, np.int32(BLANK), n_slots)
-    shards = spans(len(chosen), words_a_file)
+    shards = spans(len(chosen), words_a_task)
     name = f"gather-{gatherer.name.rpartition('/')[2]}"
     blocks = [task(name, gatherer, slots[shard]) for shard in shards]
     return stacked(blocks, lengths(shards), (n_slots, *gatherer.shape), gatherer.blank.dtype)

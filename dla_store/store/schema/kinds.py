@@ -13,6 +13,8 @@ class Variable:
     meaning: str
     chunk: Mapping[str, int] = field(default_factory=dict)
     optional: bool = False
+    # Whether each word has a file of its own, so that xarray can save any slice of the words.
+    file_per_word: bool = False
 
 
 @dataclass(frozen=True)

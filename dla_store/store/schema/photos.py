@@ -21,7 +21,7 @@ DATASETS = {
                 "word example y x channel",
                 "uint8",
                 "The first photos, padded with white",
-                {"word": 1},
+                file_per_word=True,
             ),
             "thumbnail_size": Variable("word example axis", "int32", "Their height and width"),
         },
