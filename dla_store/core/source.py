@@ -70,6 +70,6 @@ class Source:
     def checkpoints(self, requests: Sequence[Request]) -> Checkpoints | None:
         return None
 
-    def read_photos(self, photos: Any) -> tuple[Any, list[str]]:
-        """A set of new photos as its features take it, and the words that it may give away."""
-        return photos, []
+    def read_photos(self, sets: Sequence[Any]) -> tuple[Sequence[Any], list[str]]:
+        """Sets of new photos as its features take them, and the words that they may give away."""
+        return sets, []

@@ -33,15 +33,27 @@ class NewPhotos:
     photos: list[Photo]
 
 
-def read_photos(
-    store: Store, paths: Sequence[str | os.PathLike[str]]
-) -> tuple[NewPhotos, list[str]]:
-    """The photos in some files or folders, and the words that they could give away.
+def read_photos(store: Store, sets: Sequence[Any]) -> tuple[list[Any], list[str]]:
+    """The sets, with those that are files or folders read, and the words that they could give away.
 
     Those are the words that hold these photos or near duplicates, and the folders' names.
     """
+    read, photos, folders = list(sets), list[Photo](), list[str]()
+    for place, own in enumerate(sets):
+        paths = own if isinstance(own, list | tuple) else [own]
+        if not paths:
+            raise InputError("Give a photo or a folder of photos.")
+        if all(isinstance(path, str | os.PathLike) for path in paths):
+            urls = list(map(absolute, paths))
+            read[place] = NewPhotos(_photos_in(store, urls))
+            photos += read[place].photos
+            folders += (re.split(r"[\\/]", url.rstrip("\\/"))[-1] for url in urls)
+    return read, [*_words_showing(store.open("images"), photos), *folders] if photos else []
+
+
+def _photos_in(store: Store, urls: Sequence[str]) -> list[Photo]:
     files: list[File] = []
-    for path in (urls := list(map(absolute, paths))):
+    for path in urls:
         found = expand(list_files(path), None)
         files += found if len(found) == 1 else filter(is_photo, found)
     photos, skipped = choose(files, store.attributes("images")["settings"])
@@ -50,8 +62,7 @@ def read_photos(
         raise InputError(f"{named} holds no usable photo. {'; '.join(summarise(skipped))}".strip())
     for line in summarise(skipped):
         log.warning("Left out, %s", line)
-    folders = [re.split(r"[\\/]", path.rstrip("\\/"))[-1] for path in urls]
-    return NewPhotos(photos), [*_words_showing(store.open("images"), photos), *folders]
+    return photos
 
 
 def _words_showing(images: xr.Dataset, photos: Sequence[Photo]) -> list[str]:

@@ -1,6 +1,5 @@
 """Gives a Study what a store holds. In a command, it also saves and reuses results."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,6 @@ import pandas as pd
 import xarray as xr
 
 from dla_store.core.source import Request, Source
-from dla_store.errors import InputError
 from dla_store.ingestion.tables.word_list import tidied, words_of
 from dla_store.ingestion.wordnet.taxonomy import HOW_TO_GIVE, word_facts
 from dla_store.labels import identity
@@ -79,14 +77,10 @@ class StoreSource(Source):
         why = reasons.get(identity(word))
         return f"{f'was left out ({why})' if why else 'is not listed'} in {self.name}"
 
-    def read_photos(self, photos: Any) -> tuple[Any, list[str]]:
+    def read_photos(self, sets: Sequence[Any]) -> tuple[Sequence[Any], list[str]]:
         from dla_store.stored.new_photos import read_photos
 
-        paths = photos if isinstance(photos, list | tuple) else [photos]
-        if not paths:
-            raise InputError("Give a photo or a folder of photos.")
-        are_files = all(isinstance(path, str | os.PathLike) for path in paths)
-        return read_photos(self.store, paths) if are_files else (photos, [])
+        return read_photos(self.store, sets)
 
 
 class SavingSource(StoreSource):

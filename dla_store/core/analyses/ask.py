@@ -51,8 +51,8 @@ def _ask(
     everyone, listed = unfamiliar.conditions(study, settings), study.available()
     if len(everyone.all) > 1:
         raise InputError("Several measures or features could answer. Name one of each.")
-    sets, given_away = zip(*map(study.source.read_photos, sets), strict=True)
-    barred = set(map(identity, [*asked, *(word for own in given_away for word in own)]))
+    sets, given_away = study.source.read_photos(sets)
+    barred = set(map(identity, [*asked, *given_away]))
     if hidden := [word for word in everyone.words if identity(word) in barred]:
         log.info("Left out of the known words: %s", some(hidden))
     known = [word for word in everyone.words if identity(word) not in barred]
