@@ -82,10 +82,12 @@ def test_pairs_from_products_score_as_single_trials_do(name, seed, n_words, tied
         for fewest in (2, 1, 4)
     )
     pool = np.repeat(known, rng.integers(1, 4, len(known)))
-    for others in (rivals, correct):
-        pairs = np.array([(word, rival) for word in correct for rival in others])
+    ways = [(correct, rivals), (rivals, correct), (correct, correct)]
+    both, (within,) = (learner.score_pairs(correct, others, pool) for others in (rivals, correct))
+    for (words, others), scores in zip(ways, [both[0], both[-1], within], strict=True):
+        pairs = np.array([(word, rival) for word in words for rival in others])
         differ = pairs[:, 0] != pairs[:, 1]
-        found = learner.score_pairs(correct, others, pool)[..., differ]
+        found = scores[..., differ]
         expected = learner.score(Trials.knowing(pool, pairs[differ]))
         np.testing.assert_allclose(found, expected, atol=1e-6)
         np.testing.assert_allclose(kernels.credit(found.copy()), kernels.credit(expected.copy()))
@@ -96,7 +98,7 @@ def test_ridge_in_single_precision_leaves_out_as_the_literal_one_does():
     words, looks = observed(study, "ridge")
     found = LEARNERS["ridge"](Observations([words], looks)).score_pairs(
         everyone[:2], everyone[2:4], everyone
-    )
+    )[0]
     pairs = np.array([[0, 2], [0, 3], [1, 2], [1, 3]])
     expected = literal.ridge(words, looks, pairs, [np.setdiff1d(everyone, pair) for pair in pairs])
     np.testing.assert_allclose(found.transpose(0, 1, 3, 2), expected, atol=1e-4)
@@ -150,7 +152,7 @@ def test_swapping_the_candidates_pairing_changes_no_score(name):
         words, looks = observed(study, name)
         learner = LEARNERS[name](Observations([words], looks))
         tuned = learner.using(learner.tune(Design.open(12), point, [0]))
-        return tuned.score_pairs(everyone, everyone, everyone)[..., 1]
+        return tuned.score_pairs(everyone, everyone, everyone)[0][..., 1]
 
     before, after = scores(made.study()), scores(made.shuffled([1, 0, *range(2, 12)]).study())
     np.testing.assert_allclose(before[0], after[0, :, ::-1], atol=1e-5)

@@ -1,15 +1,15 @@
 """Runs a point's trials, in batches whose bounds and seeds depend on nothing but the point."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from dla_store.core.learners.base import Learner
+from dla_store.core.learners.base import Learner, both_ways
 from dla_store.core.tasks import spans
 from dla_store.core.trials import kernels
-from dla_store.core.trials.design import Design, Point
+from dla_store.core.trials.design import TASKS, Design, Point
 
 WORDS_A_TILE = 1024
 _KNOWN_A_BATCH = 1 << 20
@@ -63,43 +63,43 @@ class SampledTrials:
 
 @dataclass(frozen=True)
 class AllPairs:
-    """Each of some words against each of some rivals, with every word known that may be."""
+    """Two tiles of words against each other, or one in itself, with all known that may be."""
 
     design: Design
-    correct: np.ndarray
-    rivals: np.ndarray
-    # If given, the trials are resampled by weighing each at random.
-    seed: Sequence[int] | None
+    first: np.ndarray
+    second: np.ndarray
+    # If given, the trials are resampled by weighing each at random. There is a seed for each way.
+    seeds: Sequence[Sequence[int]] | None
 
-    def _scores(self, learner: Learner) -> tuple[np.ndarray, np.ndarray]:
-        """The learner's scores, and which pairs are trials."""
-        design, correct, rivals, pool = self.design, self.correct, self.rivals, self.design.pool
+    def _ways(self, learner: Learner) -> Iterator[tuple[np.ndarray, ...]]:
+        """The correct words, their rivals, the learner's scores, and which pairs are trials."""
+        design, first, second, pool = self.design, self.first, self.second, self.design.pool
         if not design.bars_only_candidates:
             category = design.known_category
-            pool = pool[~np.isin(category[pool], category[[correct[0], rivals[0]]])]
-        meets = design.rival_category[correct, None] == design.rival_category[rivals]
-        return learner.score_pairs(correct, rivals, pool), meets & (correct[:, None] != rivals)
+            pool = pool[~np.isin(category[pool], category[[first[0], second[0]]])]
+        found = learner.score_pairs(first, second, pool)
+        for (correct, rivals), scores in zip(both_ways(first, second), found, strict=True):
+            yield correct, rivals, scores, correct[:, None] != rivals
 
     def scored(self, learner: Learner) -> tuple[np.ndarray, np.ndarray]:
-        scores, meets = self._scores(learner)
-        rows, columns = np.nonzero(meets)
-        candidates = np.column_stack([self.correct[rows], self.rivals[columns]])
-        return candidates, np.ascontiguousarray(scores[..., meets.ravel()])
+        candidates, found = [], []
+        for correct, rivals, scores, meets in self._ways(learner):
+            rows, columns = np.nonzero(meets)
+            candidates.append(np.column_stack([correct[rows], rivals[columns]]))
+            found.append(scores[..., meets.ravel()])
+        return np.vstack(candidates), np.ascontiguousarray(np.concatenate(found, axis=-1))
 
     def tally(self, learner: Learner) -> WordScores:
         design = self.design
-        correct = self.correct
-        (scores, meets) = self._scores(learner)
-        earned = np.where(meets, kernels.credit(scores).reshape(-1, *meets.shape), 0)
-        repeats = np.outer(design.copies[correct].astype(float), design.copies[self.rivals])
-        repeats *= meets
-        if self.seed is not None:
-            repeats = np.random.default_rng(self.seed).poisson(repeats).astype(float)
-        # Each correct word's rivals share its weight, as they do when trials are drawn.
-        credit = np.zeros((len(earned), design.n_words))
-        weight = np.zeros(design.n_words)
-        credit[:, correct] = np.vecdot(earned, repeats) / design.n_rivals[correct]
-        weight[correct] = repeats.sum(axis=1) / design.n_rivals[correct]
+        credit, weight = np.zeros((len(TASKS), design.n_words)), np.zeros(design.n_words)
+        for way, (correct, rivals, scores, meets) in enumerate(self._ways(learner)):
+            earned = np.where(meets, kernels.credit(scores).reshape(-1, *meets.shape), 0)
+            repeats = meets * design.copies[correct, None] * design.copies[rivals].astype(float)
+            if self.seeds:
+                repeats = np.random.default_rng(self.seeds[way]).poisson(repeats).astype(float)
+            # Each correct word's rivals share its weight, as they do when trials are drawn.
+            credit[:, correct] = np.vecdot(earned, repeats) / design.n_rivals[correct]
+            weight[correct] = repeats.sum(axis=1) / design.n_rivals[correct]
         return WordScores(credit, weight)
 
 
@@ -113,9 +113,9 @@ def batches(
     if point.is_exact:
         size = min(WORDS_A_TILE, kind.words_a_tile(design.n_words))
         return [
-            AllPairs(design, correct, rivals, [*seed, i, j] if reweigh else None)
+            AllPairs(design, first, second, [[*seed, i, j], [*seed, j, i]] if reweigh else None)
             for tiles in _tiles(design, size)
-            for (i, correct), (j, rivals) in product(tiles, repeat=2)
+            for (i, first), (j, second) in combinations_with_replacement(tiles, 2)
         ]
     size = int(np.clip(_KNOWN_A_BATCH // max(point.known, 8 * point.rivals), *_TRIALS_A_BATCH))
     share = point.trials_a_set

@@ -21,6 +21,11 @@ def of_words(array: np.ndarray, form: Form, words: np.ndarray) -> np.ndarray:
     return among(array, words) if form == "distances" else array[words]
 
 
+def both_ways(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The correct words and their rivals: each of two lists against the other, or one in itself."""
+    return [(first, second), (second, first)][: 1 if np.array_equal(first, second) else 2]
+
+
 @dataclass(frozen=True)
 class Observations:
     """An array for each word measure and for each feature, with a row for each word.
@@ -72,13 +77,25 @@ class Learner(ABC):
         appearance with each word. A learner that combines the features itself returns one.
         """
 
-    def score_pairs(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
-        """`score` for each correct word with each rival in turn, knowing the rest of the pool."""
-        is_known = np.bincount(pool, minlength=max(correct.max(), rivals.max()) + 1) > 0
-        fewest = is_known.sum() - sum(is_known[side].any() for side in (correct, rivals))
+    def score_pairs(
+        self, first: np.ndarray, second: np.ndarray, pool: np.ndarray
+    ) -> list[np.ndarray]:
+        """For each of `both_ways`, `score` for each correct word with each rival in turn.
+
+        The rest of the pool is known.
+        """
+        is_known = np.bincount(pool, minlength=max(first.max(), second.max()) + 1) > 0
+        fewest = is_known.sum() - sum(is_known[side].any() for side in (first, second))
+        if fewest > FEWEST_KNOWN:
+            return self._score_both_ways(first, second, pool)
         # With two known words, ties are the rule, and sums over the pool would round them apart.
-        learner = type(self) if fewest > FEWEST_KNOWN else Learner
-        return learner._score_all(self, correct, rivals, pool)
+        return [Learner._score_all(self, *way, pool) for way in both_ways(first, second)]
+
+    def _score_both_ways(
+        self, first: np.ndarray, second: np.ndarray, pool: np.ndarray
+    ) -> list[np.ndarray]:
+        """A learner may share work between the two ways."""
+        return [self._score_all(*way, pool) for way in both_ways(first, second)]
 
     def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """A learner may share work among the pairs."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dla_store.core.distances.vectors import unit_rows
-from dla_store.core.learners.base import Learner
+from dla_store.core.learners.base import Learner, both_ways
 from dla_store.core.trials.design import Trials
 from dla_store.core.trials.kernels import without_candidates
 from dla_store.jit import kernel
@@ -25,11 +25,13 @@ class Mirroring(Learner):
         scores = [_score((words, *looks), candidates, known, sizes) for words in self.seen.words]
         return scores[0] if len(scores) == 1 else np.concatenate(scores, axis=1)
 
-    def _score_all(self, correct: np.ndarray, rivals: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    def _score_both_ways(
+        self, first: np.ndarray, second: np.ndarray, pool: np.ndarray
+    ) -> list[np.ndarray]:
         """Sums over the whole pool come from matrix products, less the candidates' terms."""
         copies = np.bincount(pool, minlength=len(self.seen.words[0])).astype(float)
         known = np.flatnonzero(copies > 0).astype(np.uint32)
-        roots, is_square = np.sqrt(copies[known]), np.array_equal(correct, rivals)
+        roots, ways = np.sqrt(copies[known]), both_ways(first, second)
 
         def rows(matrices: Sequence[np.ndarray], words: np.ndarray, others: np.ndarray) -> _Rows:
             weighted = np.empty((len(matrices), len(words), len(known)))
@@ -38,24 +40,23 @@ class Mirroring(Learner):
                 _fill_rows(matrix, words, others, known, roots, copies, *filled)
             return _Rows(weighted, terms)
 
-        word, look = (rows(own, correct, rivals) for own in (self.seen.words, self.seen.looks))
-        sizes = (len(pool) - copies[correct], copies[rivals])
-        scores = np.empty((2, len(word.terms), len(look.terms), 2, len(correct), len(rivals)))
-        if is_square:
-            forward = word.products(look)
-            own = forward.diagonal(axis1=1, axis2=3).copy()
-            _crossed(forward, word.terms, look.terms, *sizes, scores[0, :, :, 1])
-            scores[1, :, :, 1] = scores[0, :, :, 1].mT
-        else:
+        words, looks = (
+            [rows(own, *way) for way in ways] for own in (self.seen.words, self.seen.looks)
+        )
+        found = []
+        for (correct, rivals), word, look, theirs in zip(
+            ways, words, looks, looks[::-1], strict=True
+        ):
+            sizes = (len(pool) - copies[correct], copies[rivals])
+            scores = np.empty((2, len(word.terms), len(look.terms), 2, len(correct), len(rivals)))
             own = np.vecdot(word.weighted[:, None], look.weighted)
-            for ours, matrices, out in (
-                (word, self.seen.looks, scores[0, :, :, 1]),
-                (look, self.seen.words, scores[1, :, :, 1].swapaxes(0, 1)),
-            ):
-                theirs = rows(matrices, rivals, correct)
-                _crossed(ours.products(theirs), ours.terms, theirs.terms, *sizes, out)
-        _own_pairings(own, word.terms, look.terms, *sizes, scores)
-        return scores.reshape(2, -1, 2, len(correct) * len(rivals))
+            _own_pairings(own, word.terms, look.terms, *sizes, scores)
+            _crossed(word.products(theirs), word.terms, theirs.terms, *sizes, scores)
+            found.append(scores)
+        # A rival's word with our appearance is also a pairing of its own trial against us.
+        for ours, other in zip(found, found[::-1], strict=True):
+            ours[1, :, :, 1] = other[0, :, :, 1].mT
+        return [scores.reshape(2, -1, 2, len(first) * len(second)) for scores in found]
 
     def score_new(self, words: np.ndarray, looks: np.ndarray, known: np.ndarray) -> np.ndarray:
         def standard(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -201,17 +202,18 @@ def _own_pairings(
 @kernel
 def _crossed(
     products: np.ndarray,
-    our_terms: np.ndarray,
-    their_terms: np.ndarray,
+    words: np.ndarray,
+    looks: np.ndarray,
     sizes: np.ndarray,
     gone: np.ndarray,
-    out: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
-    for a in range(len(our_terms)):
-        for b in range(len(their_terms)):
-            ours, theirs = our_terms[a], their_terms[b]
+    """Each correct word with each rival's appearance."""
+    for measure in range(len(words)):
+        for feature in range(len(looks)):
+            word, look, identified = words[measure], looks[feature], scores[0, measure, feature, 1]
             for i in range(len(sizes)):
                 for j in range(len(gone)):
-                    expected = ours[1, i, j] * theirs[1, j, i] / (sizes[i] - gone[j])
-                    scale = ours[2, i, j] * theirs[2, j, i]
-                    out[a, b, i, j] = (products[a, i, b, j] - expected) * scale
+                    expected = word[1, i, j] * look[1, j, i] / (sizes[i] - gone[j])
+                    scale = word[2, i, j] * look[2, j, i]
+                    identified[i, j] = (products[measure, i, feature, j] - expected) * scale
