@@ -52,9 +52,13 @@ def _each(n_words):
         function = getattr(dla_store, verb)
         yield row("  on a Study", call(function, store, *arguments, prepare=_opened, **options))
         if verb == "evaluate" and not options:
-            files = [*store.glob("appearance/**/*"), *store.glob("word_distance/**/*")]
-            size = sum(file.stat().st_size for file in files if file.is_file())
-            yield f"  its stored distances: {size / 1e6:,.0f} MB"
+            yield _stored_distances(store)
+
+
+def _stored_distances(store):
+    files = [*store.glob("appearance/**/*"), *store.glob("word_distance/**/*")]
+    size = sum(file.stat().st_size for file in files if file.is_file())
+    return f"  its stored distances: {size / 1e6:,.0f} MB"
 
 
 def small():
@@ -68,6 +72,15 @@ def medium():
 
 def large():
     return _each(6600)
+
+
+def many_photos():
+    store, inputs = data.fresh("many-photos.zarr"), {"corpus": data.corpus_store()}
+    yield row(
+        "6,600 words of 50 photos: ingest", cli("ingest", store, **inputs, images=data.photos(6600))
+    )
+    yield row("  evaluate at max, with its distances", cli("evaluate", store, known="max"))
+    yield _stored_distances(store)
 
 
 def run():

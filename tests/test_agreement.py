@@ -67,6 +67,18 @@ def test_spearman_with_ties():
     assert found["value"].item() == pytest.approx(stats.spearmanr(a, b)[0], abs=1e-6)
 
 
+def test_align_does_not_depend_on_the_units():
+    a, b = map(squareform, np.random.default_rng(0).random((2, 36)))
+    usual, tiny = (
+        dla_store.align(
+            Study(world(9).words, word_distances={"a": a}, appearance_distances={"b": b * unit}),
+            **FEW,
+        )["value"]
+        for unit in (1, 1e-26)
+    )
+    np.testing.assert_allclose(tiny, usual, atol=1e-6, equal_nan=False)
+
+
 def partial_correlation(columns):
     """Of the first two, from the inverse of the correlation matrix."""
     precision = np.linalg.inv(np.corrcoef(columns))

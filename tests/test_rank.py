@@ -43,6 +43,15 @@ def test_rank_matches_literal(among):
         assert ours[f"top_{top}"] == pytest.approx(np.mean(ranks <= top))
 
 
+def test_working_in_bands_changes_no_rank(monkeypatch):
+    made = world(50, n_unlisted=40)
+    whole = dla_store.rank(made.study())
+    monkeypatch.setattr("dla_store.core.analyses.rank._APPEARANCES_A_BAND", 2)
+    monkeypatch.setattr("dla_store.core.distances.points._WORDS_A_BAND", 7)
+    monkeypatch.setattr("dla_store.core.distances.tiles.WORDS_A_TILE", 16)
+    assert dla_store.rank(made.study()).equals(whole)
+
+
 @pytest.mark.parametrize("name", PAPERS_PROTOCOL)
 def test_held_out_words_have_no_edge_over_unlisted_ones(name):
     """With shuffled photos, the right word is as likely to take any place."""

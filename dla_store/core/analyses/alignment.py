@@ -46,23 +46,25 @@ def _summed(left: np.ndarray, right: np.ndarray, order: np.ndarray, takes_minimu
 
 def deviation(matrix: np.ndarray) -> float:
     """The standard deviation of its cells, with no copy of them in double precision."""
-    mean_square = _squares(matrix.ravel()) / matrix.size
-    return float(np.sqrt(max(mean_square - matrix.mean(dtype=float) ** 2, 0)))
+    mean, mean_square = np.divide(_sums(matrix.ravel()), matrix.size)
+    return float(np.sqrt(max(mean_square - mean**2, 0)))
 
 
 def _unit(values: np.ndarray, length: float = 1) -> np.ndarray:
     """Scales in place. NaN if there is no variation, and so no score."""
-    squares = _squares(values.ravel())
+    _, squares = _sums(values.ravel())
     values *= np.float32(length / np.sqrt(squares) if squares > 1e-18 else np.nan)
     return values
 
 
 @kernel
-def _squares(values: np.ndarray) -> float:
-    total = 0.0
+def _sums(values: np.ndarray) -> tuple[float, float]:
+    """The sum of the values, and that of their squares."""
+    total = squares = 0.0
     for at in range(len(values)):
-        total += np.float64(values[at]) * values[at]
-    return total
+        total += np.float64(values[at])
+        squares += np.float64(values[at]) * values[at]
+    return total, squares
 
 
 def _correlating(transform: Callable[[np.ndarray], np.ndarray]) -> Score:
