@@ -88,10 +88,19 @@ def arrays(
     looks: Mapping[Key, Delayed],
 ) -> Delayed:
     """A task for all that the learner is given. `rows` starts with the known words."""
-    words = {
-        key: _placed(key, to_words, rows, known) for key in condition.keys if not key.is_appearance
-    }
-    return gathered({**words, **looks})
+    keys = [key for key in condition.keys if not key.is_appearance]
+    matrices = gathered({Key(False, name): own for name, own in to_words.items()})
+    # The words' arrays are large, so they wait for the appearances', and are not all made at once.
+    return task("place-words", _with_words, gathered(looks), keys, rows, known, matrices)
+
+
+def _with_words(
+    looks: Arrays, keys: Sequence[Key], rows: np.ndarray, known: np.ndarray, matrices: Arrays
+) -> Arrays:
+    return {
+        key: _place(key, rows, known, *(matrices[Key(False, n)] for n in key.name.split("+")))
+        for key in keys
+    } | dict(looks)
 
 
 def _placed(

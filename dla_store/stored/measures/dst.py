@@ -70,9 +70,13 @@ class Coals(CorpusMeasure):
     def to_vocabulary(
         self, known: Sequence[str], listed: Collection[str], count: int, others: Sequence[str] = ()
     ) -> tuple[list[str], Delayed]:
+        others = list(filter(set(self.words).__contains__, others)) if count else others
+        # The distances among the known words alone may be stored.
+        covered, top = (
+            self.to_known(known, others) if others else (list(known), self.matrix(known).whole())
+        )
         if not count:
-            return self.to_known(known, others)
-        covered, top = self.to_known(known, list(filter(set(self.words).__contains__, others)))
+            return covered, top
         recipe = replace(
             self.recipe, name=f"{self.recipe.name}.top{count}", settings={"count": count}
         )
