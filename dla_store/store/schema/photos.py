@@ -14,6 +14,7 @@ DATASETS = {
                 "photo sample",
                 "uint8",
                 "Each photo in use, word by word, at 16 x 16: for finding near duplicates",
+                {"photo": 16_384},
                 optional=True,
             ),
             "checksum": Variable("photo", "int64", "The CRC-32 of its thumbnail", optional=True),
