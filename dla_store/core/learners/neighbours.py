@@ -143,14 +143,14 @@ def _means(
     before, put_aside = np.empty(len(taken), np.int32), np.empty(candidates.shape[1], np.int32)
     # For each k: where the words tied for last start and stop, their share, and how many count.
     ties, shares = np.empty((2, ks_by_fold.shape[1]), np.uint64), np.empty((2, ks_by_fold.shape[1]))
-    # The last trial whose search passed each word.
-    passed, searched = np.empty(len(copies), np.int32), -2
+    # The last trial whose search passed each word, and the last that searched. -1 means none.
+    passed, searched = np.empty(len(copies), np.int32), -1
     for word in range(len(passed)):
         passed[word] = -1
     for trial in range(len(candidates)):
         correct = np.uint32(candidates[trial, 0])
         if trial == 0 or sets[trial] != sets[trial - 1]:
-            searched = -2
+            searched = -1
             for word in range(len(copies)):
                 copies[word] = 0
             for at in range(sizes[sets[trial]]):

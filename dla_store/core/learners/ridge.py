@@ -126,7 +126,7 @@ class Ridge(Learner):
         scores = np.empty((2, 1, *trials.candidates.shape[::-1]))
         for known, run in trials.by_set():
             candidates = trials.candidates[run]
-            if np.isin(candidates, known, kind="table").any():
+            if np.isin(candidates, known).any():
                 fits = self._fitted_once(known)
                 for part in spans(
                     len(candidates), -(-_CELLS_A_STEP // (512 * candidates.shape[1]))
